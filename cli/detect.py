@@ -37,26 +37,16 @@ _MERGE_OF = {"nms_iou": "nms", "min_neighbors": "group"}
     metavar="S",
     help="Leave out boxes that score less. With nms, 0 keeps all.  [default: the model's]",
 )
-@click.option(
-    "--scale-factor",
-    type=click.FloatRange(1, min_open=True),
-    metavar="F",
-    help="The ratio between one box size and the next.  [default: 1.1]",
-)
-@click.option(
-    "--nms-iou",
-    type=click.FloatRange(0, 1),
-    metavar="R",
-    help="With --merge nms: hits that overlap more are one object.  [default: 0.2]",
-)
+@options.scale_factor
+@options.nms_iou
 @click.option(
     "--min-neighbors",
     type=click.IntRange(0),
     metavar="N",
     help="With --merge group: a box needs more hits than this.  [default: 3]",
 )
-@click.option("--min-size", type=options.SIZE, help="The smallest box to look for.")
-@click.option("--max-size", type=options.SIZE, help="The largest box to look for.")
+@options.min_size
+@options.max_size
 @click.option(
     "--draw",
     type=click.Path(path_type=Path),

@@ -44,22 +44,10 @@ from .console import Console
     default="nms",
     help="Rank by our detector's boxes, or by cv2's.  [default: nms]",
 )
-@click.option(
-    "--scale-factor",
-    type=float,
-    default=1.1,
-    metavar="F",
-    help="The step between scanned sizes.  [default: 1.1]",
-)
-@click.option(
-    "--nms-iou",
-    type=float,
-    default=0.2,
-    metavar="R",
-    help="The overlap above which NMS merges boxes.  [default: 0.2]",
-)
-@click.option("--min-size", type=options.SIZE, help="The smallest box to look for.")
-@click.option("--max-size", type=options.SIZE, help="The largest box to look for.")
+@options.scale_factor
+@options.nms_iou
+@options.min_size
+@options.max_size
 @click.option(
     "--report",
     type=click.Path(path_type=Path),

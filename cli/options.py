@@ -43,3 +43,17 @@ quiet = click.option("--quiet", "-q", is_flag=True, help="Print only results, wa
 class_name = click.option(
     "--class", "class_name", metavar="NAME", help="The class to use, if the labels have several."
 )
+scale_factor = click.option(
+    "--scale-factor",
+    type=click.FloatRange(1, min_open=True),
+    metavar="F",
+    help="The ratio between one box size and the next.  [default: 1.1]",
+)
+nms_iou = click.option(
+    "--nms-iou",
+    type=click.FloatRange(0, 1),
+    metavar="R",
+    help="With --merge nms: hits that overlap more are one object.  [default: 0.2]",
+)
+min_size = click.option("--min-size", type=SIZE, help="The smallest box to look for.")
+max_size = click.option("--max-size", type=SIZE, help="The largest box to look for.")

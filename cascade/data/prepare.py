@@ -57,7 +57,7 @@ def read_everything(
     seed: int = 0,
     progress: Progress = warn_only,
 ) -> Reading:
-    """What `prepare` reads. Here, backgrounds are needed only to paste a single picture on."""
+    """The crops, backgrounds and window. Only a single picture must have backgrounds here."""
     if size is not None:
         check_window(size)
     notices = Notices(progress)
@@ -97,29 +97,10 @@ def read_everything(
 
 
 def prepare(
-    pos: Source,
-    neg: Source | None = None,
-    *,
-    size: Size | None = None,
-    class_name: str | None = None,
-    area: int = DEFAULT_AREA,
-    memory: int | None = None,
-    threads: int | None = None,
-    seed: int = 0,
-    progress: Progress = warn_only,
+    pos: Source, neg: Source | None = None, *, progress: Progress = warn_only, **how: Any
 ) -> TrainingData:
-    """The crops, backgrounds and window. They depend on neither `memory` nor `threads`."""
-    reading = read_everything(
-        pos,
-        neg,
-        size=size,
-        class_name=class_name,
-        area=area,
-        memory=memory,
-        threads=threads,
-        seed=seed,
-        progress=progress,
-    )
+    """What `read_everything` gives for training. It depends on neither `memory` nor `threads`."""
+    reading = read_everything(pos, neg, progress=progress, **how)
     data = reading.training_data()
     for label, text in reading.summary():
         progress(Note(f"{label}: {text}"))

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cascade.data.images import to_grey
 from cascade.detection.grouping import group_hits
 from cascade.detection.scan import Scan, ScoredBoxes, clip
-from cascade.detection.votes import DEFAULT_THRESHOLD
+from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD
 from cascade.errors import CascadeWarning, OptionError
 from cascade.files import PathLike
 from cascade.model.load import load
@@ -45,7 +45,7 @@ class Detector:
         merge: Merge = "nms",
         scale_factor: float = 1.1,
         threshold: float | None = None,
-        nms_iou: float = 0.2,
+        nms_iou: float = DEFAULT_NMS_IOU,
         min_neighbors: int = 3,
         min_size: Size | None = None,
         max_size: Size | None = None,

@@ -11,6 +11,7 @@ from cascade.backends.protocol import Voting
 from cascade.model.value import Cascade, Stage
 
 DEFAULT_THRESHOLD = 6.0  # for models that record none; about cv2's minNeighbors of 3
+DEFAULT_NMS_IOU = 0.2
 LEAST_VOTE, MOST_SPREADS = 0.25, 16.0
 _ALWAYS = -3e38
 

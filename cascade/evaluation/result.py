@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data.value import Box
+from cascade.detection.votes import DEFAULT_NMS_IOU
 from cascade.evaluation.curve import BUDGETS, Curve, Point
 from cascade.evaluation.truth import Scene
 from cascade.model.value import Cascade
@@ -24,7 +25,7 @@ class Method(NamedTuple):
     merge: Merge = "nms"
     both_merges: bool = False  # measure the other one too, for its advice, with a second scan
     scale_factor: float = 1.1
-    nms_iou: float = 0.2
+    nms_iou: float = DEFAULT_NMS_IOU
     min_size: Size = (0, 0)
     max_size: Size = (0, 0)
     device: str = "auto"

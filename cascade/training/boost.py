@@ -5,7 +5,6 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cascade.backends.flat import passing_sum
 from cascade.backends.protocol import Backend, Counts, Pixels, Samples
@@ -24,7 +23,6 @@ FIRST_STAGE_SHARE, LEAST_TREES = 0.075, 3
 class StageSamples(NamedTuple):
     patches: Pixels  # the positives, the negatives, then the held-out positives
     counts: Counts
-    scores: NDArray[np.float64]  # where boosting starts from
 
 
 class Boosted(NamedTuple):
@@ -90,7 +88,7 @@ def boost_stage(
     Up to `affordable`, a stage that meets both rates grows on, to raise its hit rate.
     """
     counts, space = given.counts, pool.space
-    samples = backend.samples(*given, space)
+    samples = backend.samples(*given, np.zeros(sum(counts)), space)
     room = memory - sum(counts) * sample_bytes(space)
     if (free := backend.free_memory()) is not None:
         room = min(room, free * 3 // 4)

@@ -33,7 +33,7 @@ def sample_bytes(space: FeatureSpace) -> int:
 def stage_counts(data: TrainingData, options: Options) -> tuple[int, int]:
     """The positives and negatives that a stage asks for."""
     positives = options.copies or min(options.num_pos or len(data.crops), len(data.crops))
-    return positives, options.num_neg or max(positives, 1000)
+    return positives, options.num_neg
 
 
 def share_out(

@@ -92,8 +92,7 @@ def _boost(run: Run, model: Cascade, mined: MiningState) -> Boosted | Stop:
         return stopping.NO_POSITIVES
     counts = Counts(len(fitted.patches), len(mined.pool), len(judges))
     run.progress(StageBegun(number, counts.positives, fitted.tried, counts.negatives, acceptance))
-    patches = np.concatenate([fitted.patches, mined.pool, judges])
-    given = StageSamples(patches, counts, np.zeros(len(patches)))
+    given = StageSamples(np.concatenate([fitted.patches, mined.pool, judges]), counts)
 
     random = stream(options.seed, Use.FEATURES, number)
     features = run.features.sample(options.features_per_stage, random)

@@ -40,11 +40,7 @@ def mirror_is_harmless(
 
     space = FeatureSpace("lbp", *warper.window)
     pool = FeaturePool(space).sample(FEATURES, random)
-    given = StageSamples(
-        np.concatenate([lessons, lessons[:, :, ::-1]]),
-        Counts(COPIES, COPIES, 0),
-        np.zeros(2 * COPIES),
-    )
+    given = StageSamples(np.concatenate([lessons, lessons[:, :, ::-1]]), Counts(COPIES, COPIES, 0))
     boosted = boost_stage(
         CpuBackend(threads),
         given,

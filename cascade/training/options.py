@@ -66,7 +66,7 @@ class Options:
 
     size: Annotated[Size | None, parse_size] = None
     num_pos: Annotated[int | None, _whole(1, 10**9)] = None
-    num_neg: Annotated[int | None, _whole(1, MAX_SAMPLES)] = None
+    num_neg: Annotated[int, _whole(1, MAX_SAMPLES)]
     seed: Annotated[int, _whole(0, 2**63 - 1)]
     feature: Annotated[FeatureKind, _one_of("lbp", "haar")]
     haar_mode: Annotated[str, _one_of("BASIC", "CORE", "ALL")]

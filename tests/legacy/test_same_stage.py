@@ -42,7 +42,7 @@ def our_stage(positives, images, n_negatives):
     walk = chain.from_iterable(background_windows(image, window) for image in images)
     patches = np.concatenate([positives, list(islice(walk, n_negatives))])
     assert len(patches) == len(positives) + n_negatives
-    samples = StageSamples(patches, Counts(len(positives), n_negatives, 0), np.zeros(len(patches)))
+    samples = StageSamples(patches, Counts(len(positives), n_negatives, 0))
     return boost_stage(
         open_backend("cpu", None),
         samples,
