@@ -9,12 +9,13 @@ FOLDER holds opencv_traincascade's model of each set, as SET.xml. Choose default
 import argparse
 import statistics
 import tempfile
-import time
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import cv2
-from processes import train_ours
+import numpy as np
+from processes import in_turns, train_ours
 from sets import NAMES, DataSet, data_set
 from validation import validation_set
 
@@ -23,19 +24,20 @@ from cascade.evaluation.evaluate import compare, evaluate
 from cascade.evaluation.result import Method
 
 FALSE_BOXES = 65  # at which Viola and Jones report a recall on the faces
-TIMED_IMAGES = 12
+TIMED_IMAGES = 16
 
 
-def cv2_seconds(model: Path, data: DataSet) -> float:
+def cv2_slowdown(model: Path, peer: Path, data: DataSet) -> float:
+    """cv2's time with the model over that with the peer's. They take turns on each image."""
     cv2.setNumThreads(1)
-    classifier = cv2.CascadeClassifier(str(model))
+    scans = [cv2.CascadeClassifier(str(path)).detectMultiScale for path in (model, peer)]
     names = [line.split()[0] for line in data.truth.read_text().splitlines()]
     chosen = names[:: len(names) // TIMED_IMAGES]
     images = [cv2.imread(str(data.truth.parent / name), cv2.IMREAD_GRAYSCALE) for name in chosen]
-    began = time.process_time()
-    for image in images:
-        classifier.detectMultiScale(image)
-    return time.process_time() - began
+    ours, theirs = np.sum(
+        [in_turns(*(partial(scan, image) for scan in scans), rounds=3) for image in images], axis=0
+    )
+    return float(ours / theirs)
 
 
 def measure(model: Path, data: DataSet) -> dict[str, float]:
@@ -90,9 +92,7 @@ def on_test_sets(arguments: argparse.Namespace, work: Path) -> None:
                     trained.model, data
                 )
                 if peer:
-                    figures["cv2's time"] = cv2_seconds(trained.model, data) / cv2_seconds(
-                        peer, data
-                    )
+                    figures["cv2's time"] = cv2_slowdown(trained.model, peer, data)
                 rows[preset].append(figures)
         for trainer, runs in rows.items():
             if not has_heading:

@@ -1,4 +1,4 @@
-"""Runs our command and opencv_traincascade as whole processes, and reads what they report."""
+"""Times calls, and runs our command and opencv_traincascade as whole processes."""
 
 import os
 import random
@@ -6,9 +6,11 @@ import re
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 from sets import DataSet
 
 import cascade
@@ -33,6 +35,16 @@ class Trained(NamedTuple):
         stumps = sum(len(stage.trees) for stage in stages)
         size = f"{len(stages)} stages, {stumps} stumps"
         return f"{size}, acceptance {self.acceptance:.1e}, {self.run.megabytes:.0f} MB"
+
+
+def in_turns(*calls: Callable[[], object], rounds: int = 5) -> list[float]:
+    """Each call's median time. They take turns, so that a slow spell of the machine hits all."""
+    times = np.empty((rounds, len(calls)))
+    for turn, which in np.ndindex(times.shape):
+        began = time.perf_counter()
+        calls[which]()
+        times[turn, which] = time.perf_counter() - began
+    return np.median(times, axis=0).tolist()
 
 
 def run(command: list[object], folder: Path | None = None) -> Finished:

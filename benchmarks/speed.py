@@ -8,7 +8,6 @@ import os
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ import cv2
 import numpy as np
 from nms import clustered_boxes
 from numpy.typing import NDArray
-from processes import CASCADE, Trained, run, train_ours, train_peer
+from processes import CASCADE, Trained, in_turns, run, train_ours, train_peer
 from sets import DataSet, data_set
 from table import Row, record
 
@@ -36,16 +35,6 @@ STOCK_MODELS = (
     "haarcascades/haarcascade_frontalface_default",
     "haarcascades/haarcascade_frontalface_alt2",
 )
-
-
-def in_turns(*calls: Callable[[], object], rounds: int = 5) -> list[float]:
-    """Each call's median time. They take turns, so that a slow spell of the machine hits all."""
-    times = np.empty((rounds, len(calls)))
-    for turn, which in np.ndindex(times.shape):
-        began = time.perf_counter()
-        calls[which]()
-        times[turn, which] = time.perf_counter() - began
-    return np.median(times, axis=0).tolist()
 
 
 def training(

@@ -17,7 +17,7 @@ from cascade.training.tree import fit_tree
 
 # Spare trees stop being added at this hit rate; the samples cannot tell a higher one apart.
 AMPLE_HIT_RATE = 0.999
-FIRST_STAGE_SHARE, LEAST_TREES = 0.075, 3
+FIRST_STAGE_SHARE, LEAST_FIRST_TREES = 0.06, 2.55
 
 
 class StageSamples(NamedTuple):
@@ -70,7 +70,8 @@ def affordable_trees(tree_budget: int, n_objects: int, acceptance: float) -> int
         return 0
     # Thousands of objects can teach more trees than hundreds.
     most = tree_budget * min(max(math.sqrt(math.sqrt(n_objects / 1000)), 1), 1.6)
-    return round(min(max(most * FIRST_STAGE_SHARE, LEAST_TREES) / math.sqrt(acceptance), most))
+    first = max(most * FIRST_STAGE_SHARE, LEAST_FIRST_TREES)
+    return round(min(first / math.sqrt(acceptance), most))
 
 
 def boost_stage(
