@@ -155,7 +155,7 @@ def test_json_has_a_line_per_model_with_the_whole_curve():
         ("--truth info.txt --report cascade.xml", 2, "give a name in .html"),
         ("--truth info.txt --report info.txt/page.html", 1, "cannot write"),
         ("--truth info.txt --iou nan", 2, "IoU"),
-        ("--truth info.txt --scale-factor 1", 2, "scale factor"),
+        ("--truth info.txt --scale-factor 1", 2, "--scale-factor"),
     ],
 )
 def test_bad_input(line, status, message):
