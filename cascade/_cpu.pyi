@@ -11,6 +11,8 @@ _Weights = NDArray[np.uint32]
 _Floats = NDArray[np.float32]
 _Scores = NDArray[np.float64]
 
+KEPT_SUM_WORDS: int
+
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
@@ -89,6 +91,23 @@ def search(
     /,
 ) -> tuple[float, int, int, list[int]]:
     """Gain, row, bins on the left, subset words. A gain under `to_beat` means nothing."""
+
+def screen(
+    codes: _Bytes,
+    sums: _Ints,
+    samples: _Ints,
+    changes: _Ints,
+    n_positive: int,
+    scales: Sequence[float],
+    ordered: bool,
+    discrete: bool,
+    smoothing: float,
+    margin: float,
+    to_beat: float,
+    threads: int,
+    /,
+) -> _Floats:
+    """Updates `sums`. Each row's gain from them; -1 may stand for one `margin` below the best."""
 
 def nms(
     dets: NDArray[np.float32] | NDArray[np.float64], iou_thr: float, offset: int

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade import _cpu
+from cascade.backends.cpu_screen import BYTES_PER_FEATURE, Screen
 from cascade.backends.flat import flatten_nodes
-from cascade.backends.protocol import BOOSTS, Counts, Pixels, Side, Split
+from cascade.backends.protocol import BOOSTS, SPILL_SLOT, Counts, Pixels, Side, Split
 from cascade.model.features import FeatureRows, FeatureSpace
 from cascade.model.value import Node
 
@@ -20,6 +21,7 @@ _CACHE_LINE = 64
 class CpuBlock(NamedTuple):
     codes: Pixels  # [feature, sample], with padded rows
     ranges: NDArray[np.float32]  # Haar, per feature: the least value and the bins' scale
+    screen: Screen | None  # for a block that serves every round
 
 
 class CpuSamples:
@@ -53,10 +55,12 @@ class CpuSamples:
     def fill(self, features: FeatureRows, slot: int) -> CpuBlock:
         # An odd number of lines per row keeps rows that are read together in different cache sets.
         stride = (math.ceil(self._n_fitted / _CACHE_LINE) | 1) * _CACHE_LINE
-        codes = self._memory(slot, len(features) * stride).reshape(-1, stride)
-        block = CpuBlock(codes, np.empty((len(features), 2), np.float32))
-        self._native.fill(features, self._n_fitted, *block, self._threads)
-        return block
+        memory = self._memory(slot, len(features) * (stride + BYTES_PER_FEATURE))
+        codes, sums = np.split(memory, [len(features) * stride])
+        codes, ranges = codes.reshape(-1, stride), np.empty((len(features), 2), np.float32)
+        self._native.fill(features, self._n_fitted, codes, ranges, self._threads)
+        screen = Screen(codes, sums, self._n_fitted, self._n_positive)
+        return CpuBlock(codes, ranges, None if slot == SPILL_SLOT else screen)
 
     def weigh(self, boost: str, balance: bool, trim: float) -> None:
         self._boost = BOOSTS.index(boost)
@@ -73,7 +77,19 @@ class CpuSamples:
     def search(
         self, block: CpuBlock, rows: NDArray[np.int32], place: int, smoothing: float, to_beat: float
     ) -> Split | None:
-        chosen = np.flatnonzero(self._active & (self._places[: self._n_fitted] == place))
+        here = self._active & (self._places[: self._n_fitted] == place)
+        boost = BOOSTS[self._boost]
+        # Only the root sees the same samples in every round, and logit's weights share no factor.
+        if block.screen and len(rows) == len(block.codes) and place == 0 and boost != "logit":
+            rows = block.screen.contenders(
+                self._weights * here,
+                self._haar,
+                boost == "discrete",
+                smoothing,
+                to_beat,
+                self._threads,
+            )
+        chosen = np.flatnonzero(here)
         gain, row, left_bins, words = _cpu.search(
             block.codes,
             rows,

@@ -19,6 +19,7 @@ Pixels = NDArray[np.uint8]
 Tiles = NDArray[np.int32]
 
 BOOSTS = ("discrete", "real", "logit", "gentle")  # numbered as in ext/core/weights.hpp
+SPILL_SLOT = -1  # for blocks of the value cache that are searched only once
 
 # The bits of an image's orientation, applied in this order.
 MIRRORED, UPSIDE_DOWN, TRANSPOSED, NEGATED = 1, 2, 4, 8

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.backends.protocol import Block, Samples
+from cascade.backends.cpu_screen import BYTES_PER_FEATURE
+from cascade.backends.protocol import SPILL_SLOT, Block, Samples
 from cascade.model.features import ROW_LENGTH, FeatureRows, FeatureSpace, feature_of
 from cascade.model.value import Node
 
@@ -11,11 +12,11 @@ MOST_BLOCK_FEATURES = 1 << 16
 LEAST_BLOCK_FEATURES = 64
 SPILL_BLOCK_BYTES = 16 << 20  # a block that is not kept should still be in L3 when it is searched
 MOST_LISTED_FEATURES = 1 << 19
-_SPILL_SLOT = -1
 
 
 def bytes_per_feature(n_samples: int) -> int:
-    return n_samples + 128 + 2 * ROW_LENGTH + 8  # codes and their padding, description, range
+    """Its codes and their padding, its description, its range and its kept histograms."""
+    return n_samples + 128 + 2 * ROW_LENGTH + 8 + BYTES_PER_FEATURE
 
 
 class FeaturePool:
@@ -94,6 +95,6 @@ class ValueCache:
             for start in range(0, len(positions), self._spill_size):
                 features = self.pool.rows(positions[start : start + self._spill_size])
                 search(
-                    features, self._samples.fill(features, _SPILL_SLOT), np.arange(len(features))
+                    features, self._samples.fill(features, SPILL_SLOT), np.arange(len(features))
                 )
         return best

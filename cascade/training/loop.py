@@ -4,6 +4,7 @@ import dataclasses
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from cascade.training.boost import Boosted, StageSamples, affordable_trees, boos
 from cascade.training.estimate import estimate
 from cascade.training.mining import MiningState, sift
 from cascade.training.options import Options
+from cascade.training.positives import Drawn
 from cascade.training.run import Run, model_without_stages
 from cascade.training.seeds import Use, stream
 from cascade.training.state import State, Stop
@@ -41,8 +43,8 @@ def grow(
     model = start.model if start else model_without_stages(data, options)
     expected = options.max_false_alarm ** len(model.stages)
     mining = (start and start.mining) or MiningState.fresh(data.window, expected)
-    with ThreadPoolExecutor(threads) as readers:
-        run = Run(data, options, progress, device, threads, memory, readers)
+    with ThreadPoolExecutor(threads + 1) as helpers:
+        run = Run(data, options, progress, device, threads, memory, helpers)
         for text in warnings_about(data, options, threads):
             progress(Warn(text))
         for text in run.choices():
@@ -57,9 +59,13 @@ def _next_stage(run: Run, model: Cascade, left: MiningState) -> tuple[Cascade, M
     number, began = len(model.stages), time.monotonic()
     if number >= run.options.stages:
         return stopping.ALL_STAGES
+    # opencv_traincascade's recipe goes by the measured ratio alone; ours saves that scan.
+    if number and run.options.tree_budget and (stop := stopping.reached(left.acceptance, run.target)):
+        return stop
+    positives = run.meanwhile(partial(run.positives.draw, model))
     if isinstance(mined := _mine(run, model, left), Stop):
         return mined
-    if isinstance(boosted := _boost(run, model, mined), Stop):
+    if isinstance(boosted := _boost(run, model, positives(), mined), Stop):
         return boosted
 
     stage, hit_rate, false_alarm = boosted
@@ -75,9 +81,6 @@ def _next_stage(run: Run, model: Cascade, left: MiningState) -> tuple[Cascade, M
 def _mine(run: Run, model: Cascade, left: MiningState) -> MiningState | Stop:
     number, wanted = len(model.stages), run.n_negatives
     target = run.target if number else 0
-    # opencv_traincascade's recipe goes by the measured ratio alone; ours saves that scan.
-    if run.options.tree_budget and (stop := stopping.reached(left.acceptance, target)):
-        return stop
     passes = run.miner.passes_for(run.options.passes)
     scanner = run.backend.scanner(model)
     mined = run.miner.top_up(left, scanner, wanted, passes, target, run.progress)
@@ -85,9 +88,9 @@ def _mine(run: Run, model: Cascade, left: MiningState) -> MiningState | Stop:
     return stop or stopping.run_dry(mined, wanted, number, passes) or mined
 
 
-def _boost(run: Run, model: Cascade, mined: MiningState) -> Boosted | Stop:
+def _boost(run: Run, model: Cascade, drawn: Drawn, mined: MiningState) -> Boosted | Stop:
     options, number, acceptance = run.options, len(model.stages), mined.acceptance
-    fitted, judges = run.positives.draw(model)
+    fitted, judges = drawn
     if not len(fitted.patches):
         return stopping.NO_POSITIVES
     counts = Counts(len(fitted.patches), len(mined.pool), len(judges))

@@ -1,9 +1,10 @@
 """What stays the same from stage to stage: the device, the budget, and where samples come from."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from cascade.training.stopping import target_acceptance
 from cascade.units import count, format_memory
 
 CLUTTER_WINDOWS = 2000
+_Result = TypeVar("_Result")
 
 
 def model_without_stages(data: TrainingData, options: Options) -> Cascade:
@@ -53,10 +55,10 @@ class Run:
         device: str,
         threads: int,
         memory: int | None,
-        readers: Executor,
+        helpers: Executor,
     ) -> None:
         self.data, self.options, self.progress, self.threads = data, options, progress, threads
-        self._memory = memory
+        self._memory, self._helpers = memory, helpers
         self._space = FeatureSpace(options.feature, *data.window, options.haar_mode)
         self.n_positives, self.n_negatives = stage_counts(data, options)
         self.target = target_acceptance(options)
@@ -69,8 +71,12 @@ class Run:
         backgrounds, window = data.backgrounds, data.window
         backgrounds.limit_cache(budget.backgrounds)
         source = self.backend.image_source(backgrounds.read, budget.backgrounds)
-        harvester = Harvester(self.backend, source, window, budget.batch, readers, threads)
+        harvester = Harvester(self.backend, source, window, budget.batch, helpers, threads)
         self.miner = Miner(backgrounds, self.holdout.backgrounds, window, harvester, options.seed)
+
+    def meanwhile(self, work: Callable[[], _Result]) -> Callable[[], _Result]:
+        """A call that gives the work's result. With several threads the work begins at once."""
+        return self._helpers.submit(work).result if self.threads > 1 else work
 
     def choices(self) -> Iterator[str]:
         """Lines on what was chosen."""

@@ -1,4 +1,4 @@
-// The two steps of a boosting round: weighing the samples, and searching the value cache.
+// A boosting round: weighing the samples, then screening and searching the value cache.
 #include <nanobind/stl/array.h>
 
 #include <array>
@@ -93,13 +93,27 @@ struct Tiered {
   }
 };
 
+bool below(const Array<const int32_t>& indices, size_t limit) {
+  return std::all_of(indices.data(), indices.data() + indices.size(),
+                     [&](int32_t i) { return size_t(i) < limit; });
+}
+
+// Calls work(first, count, worker) for runs of rows. They jump about the window, so that a good
+// gain to prune with is found early.
+template <class Work>
+void in_scattered_runs(size_t n_rows, size_t run, int threads, Work work) {
+  constexpr size_t kLargePrime = 1000003;
+  const size_t n_tasks = (n_rows + run - 1) / run;
+  require(n_tasks < kLargePrime, "the block has too many rows");
+  parallel_for(n_tasks, threads, [&](size_t task, int worker) {
+    const size_t first = size_t(uint64_t(task) * kLargePrime % n_tasks) * run;
+    work(first, int(std::min(run, n_rows - first)), worker);
+  });
+}
+
 nb::tuple search(Array<uint8_t, 2> codes, Array<const int32_t> rows, Array<const int32_t> samples,
                  Array<const uint32_t> weights, Array<const uint32_t> pulls, int n_positive,
                  bool ordered, int boost_number, float smoothing, float to_beat, int threads) {
-  auto below = [](const Array<const int32_t>& indices, size_t limit) {
-    return std::all_of(indices.data(), indices.data() + indices.size(),
-                       [&](int32_t i) { return size_t(i) < limit; });
-  };
   require(below(rows, codes.shape(0)) && below(samples, codes.shape(1)) &&
               weights.size() == samples.size() && pulls.size() == samples.size() &&
               size_t(n_positive) <= samples.size(),
@@ -114,21 +128,13 @@ nb::tuple search(Array<uint8_t, 2> codes, Array<const int32_t> rows, Array<const
                    (boost == Boost::kLogit ? tiered.pulls : tiered.weights).data(),
                    tiered.tiers,
                    kTiers,
-                   ordered,
-                   discrete,
-                   smoothing,
+                   {ordered, discrete, smoothing},
                    &best_gain};
   std::vector<Split> bests(threads, Split{-1, 0, 0, {}});
   std::vector<Scratch> scratch(threads);
-  // Tasks jump about the window, so that a good gain to prune with is found early.
-  constexpr size_t kRows = 64, kLargePrime = 1000003;
-  const size_t n_tasks = (rows.size() + kRows - 1) / kRows;
-  require(n_tasks < kLargePrime, "the block has too many rows");
-  parallel_for(n_tasks, threads, [&](size_t task, int worker) {
-    const size_t first = size_t(uint64_t(task) * kLargePrime % n_tasks) * kRows;
-    const Split split =
-        kernels().search(job, {codes.data(), nullptr, codes.shape(1)}, rows.data() + first,
-                         int(std::min(kRows, rows.size() - first)), scratch[worker]);
+  in_scattered_runs(rows.size(), 64, threads, [&](size_t first, int count, int worker) {
+    const Split split = kernels().search(job, {codes.data(), nullptr, codes.shape(1)},
+                                         rows.data() + first, count, scratch[worker]);
     if (beats(split, bests[worker])) bests[worker] = split;
   });
   const Split best = *std::min_element(bests.begin(), bests.end(), beats);
@@ -137,11 +143,36 @@ nb::tuple search(Array<uint8_t, 2> codes, Array<const int32_t> rows, Array<const
   return nb::make_tuple(best.gain, best.row, best.left_bins, subset);
 }
 
+auto screen(Array<uint8_t, 2> codes, Array<int32_t, 2> sums, Array<const int32_t> samples,
+            Array<const int32_t> changes, int n_positive, std::array<float, 2> scales, bool ordered,
+            bool discrete, float smoothing, float margin, float to_beat, int threads) {
+  const size_t n_rows = codes.shape(0), stride = codes.shape(1);
+  require(sums.shape(0) == n_rows && sums.shape(1) == kWords<KeptSums> && below(samples, stride) &&
+              changes.size() == samples.size() && size_t(n_positive) <= samples.size(),
+          "the sums, samples and changes do not fit the cache block");
+  std::atomic<float> best_gain{to_beat};
+  const Screening job{samples.data(),
+                      changes.data(),
+                      {0, n_positive, int(samples.size())},
+                      {scales[0], scales[1]},
+                      {ordered, discrete, smoothing},
+                      margin,
+                      &best_gain};
+  std::vector<float> gains(n_rows);
+  in_scattered_runs(n_rows, 128, threads, [&](size_t first, int count, int) {
+    kernels().screen(job, {codes.data() + first * stride, nullptr, stride}, count,
+                     reinterpret_cast<KeptSums*>(sums.data()) + first, &gains[first]);
+  });
+  return to_numpy(std::move(gains), {n_rows});
+}
+
 }  // namespace
 
 void bind_boost(nb::module_& module) {
   module.def("weigh", weigh);
   module.def("search", search);
+  module.def("screen", screen);
+  module.attr("KEPT_SUM_WORDS") = kWords<KeptSums>;
 }
 
 }  // namespace cascade

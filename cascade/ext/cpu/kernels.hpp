@@ -61,11 +61,21 @@ struct CacheBlock {
   size_t stride;
 };
 
+struct LbpRow {
+  Rect cell;
+  int32_t row;  // in the cache block
+};
+
 // Samples are summed in tiers, the heaviest first. After each, a feature is dropped if it could not
 // win even were all the remaining samples split perfectly (Appel et al., 2013).
 struct Tier {
   int ends[3];  // its positives lie between the first two, its negatives between the last two
   float remaining_gain;  // the most that the later tiers can add
+};
+
+struct SplitRule {
+  bool ordered, discrete;
+  float smoothing;
 };
 
 // The samples that a split is fitted to.
@@ -74,20 +84,36 @@ struct Search {
   const uint32_t *weights, *pulls;  // the same array unless the boosting is logit
   const Tier* tiers;
   int n_tiers;
-  bool ordered, discrete;
-  float smoothing;
+  SplitRule rule;
   std::atomic<float>* best_gain;  // shared by the threads; it only prunes
+};
+
+// A row's histograms of the positives and of the negatives, kept from round to round.
+struct KeptSums {
+  int32_t of_class[2][kBins];
+  int32_t padding[16];  // keeps rows that are summed together apart from 4 KB aliasing
+};
+
+// Each class's sums are multiplied by its scale, and then take in the changes of some samples.
+struct Screening {
+  const int32_t *samples, *changes;
+  int ends[3];  // as in a Tier
+  float scales[2];
+  SplitRule rule;
+  float margin;  // a row that falls this far short of the best gain may be given -1
+  std::atomic<float>* best_gain;
 };
 
 struct Kernels {
   const char* name;
   void (*scan_tile)(const ScanPlan&, Image, Tile, bool skip, Scratch&, std::vector<Hit>&);
   void (*cut_patch)(Image, Tile, int width, int height, Scratch&, uint8_t* patch);
-  void (*fill_lbp)(const SampleIntegrals&, const int16_t* features, int n_features,
+  void (*fill_lbp)(const SampleIntegrals&, const LbpRow* rows, int n_rows,
                    int first_sample, int end_sample, CacheBlock);
   void (*fill_haar)(const SampleIntegrals&, const int16_t* features, int n_features, int n_samples,
                     Scratch&, CacheBlock);
   Split (*search)(const Search&, CacheBlock, const int32_t* rows, int n_rows, Scratch&);
+  void (*screen)(const Screening&, CacheBlock, int n_rows, KeptSums*, float* gains);
 };
 
 namespace baseline {

@@ -1,5 +1,6 @@
 // Window-sized samples: their integral images, their value cache, and what a model says of them.
 #include <cstring>
+#include <tuple>
 
 #include "core/window.hpp"
 #include "cpu/bindings.hpp"
@@ -114,15 +115,22 @@ class Samples {
       });
       return;
     }
-    // A task's samples are few enough for their integrals to stay in L2 across its features.
-    constexpr size_t kSamples = 256, kFeatures = 2048;
+    // Features on the same four rows of the integrals go together, and a task's samples are few
+    // enough for those rows to stay in L2.
+    std::vector<LbpRow> rows(n_features);
+    for (size_t f = 0; f < n_features; ++f)
+      rows[f] = {feature_of_row(features_from(f)).rects[0], int32_t(f)};
+    std::stable_sort(rows.begin(), rows.end(), [](const LbpRow& a, const LbpRow& b) {
+      return std::tie(a.cell.y, a.cell.height) < std::tie(b.cell.y, b.cell.height);
+    });
+    constexpr size_t kSamples = 2048, kFeatures = 256;
     const size_t n_chunks = (n_samples + kSamples - 1) / kSamples;
     parallel_for(
         n_chunks * ((n_features + kFeatures - 1) / kFeatures), threads, [&](size_t task, int) {
           const size_t feature = task / n_chunks * kFeatures, sample = task % n_chunks * kSamples;
-          kernels().fill_lbp(integrals_, features_from(feature),
+          kernels().fill_lbp(integrals_, &rows[feature],
                              int(std::min(kFeatures, n_features - feature)), int(sample),
-                             int(std::min(sample + kSamples, n_samples)), rows_from(feature));
+                             int(std::min(sample + kSamples, n_samples)), rows_from(0));
         });
   }
 

@@ -8,11 +8,12 @@
 
 #include "cpu/kernels/fill.hpp"
 #include "cpu/kernels/scan.hpp"
+#include "cpu/kernels/screen.hpp"
 #include "cpu/kernels/search.hpp"
 
 namespace cascade::CASCADE_ISA {
 
 const Kernels kKernels{
-    CASCADE_TEXT(CASCADE_ISA), scan_tile, cut_patch, fill_lbp, fill_haar, search};
+    CASCADE_TEXT(CASCADE_ISA), scan_tile, cut_patch, fill_lbp, fill_haar, search, screen};
 
 }  // namespace cascade::CASCADE_ISA

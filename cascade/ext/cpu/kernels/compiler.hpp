@@ -16,6 +16,15 @@
 
 namespace cascade::CASCADE_ISA {
 
+// Hides how a vector came about. GCC would take LBP's shared differences apart again.
+template <class V>
+CASCADE_INLINE V settled(V vector) {
+#if defined(__GNUC__) && defined(__AVX2__) && !defined(CASCADE_EMULATED_INTRINSICS)
+  asm("" : "+v"(vector.v));
+#endif
+  return vector;
+}
+
 inline int lowest_bit(uint64_t mask) {
 #ifdef _MSC_VER
   unsigned long index;

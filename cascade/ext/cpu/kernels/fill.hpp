@@ -20,17 +20,11 @@ void fill_lbp_row(const SampleIntegrals& integrals, Rect cell, int first, int en
     store_low_bytes(grid.code(sample), codes + sample);
 }
 
-inline void fill_lbp(const SampleIntegrals& integrals, const int16_t* features, int n_features,
+inline void fill_lbp(const SampleIntegrals& integrals, const LbpRow* rows, int n_rows,
                      int first_sample, int end_sample, CacheBlock block) {
-  for (int f = 0; f < n_features; ++f) {
-    // The short runs that are written lie too far apart for the processor to foresee.
-    for (int sample = first_sample; sample < end_sample; sample += 64)
-      CASCADE_PREFETCH(block.codes + std::min(f + 4, n_features - 1) * block.stride + sample);
-    const Rect cell = feature_of_row(features + f * kFeatureRowLength).rects[0];
-    (integrals.narrow ? fill_lbp_row<I16> : fill_lbp_row<I32>)(integrals, cell, first_sample,
-                                                               end_sample,
-                                                               block.codes + f * block.stride);
-  }
+  const auto fill_row = integrals.narrow ? fill_lbp_row<I16> : fill_lbp_row<I32>;
+  for (const LbpRow* row = rows; row < rows + n_rows; ++row)
+    fill_row(integrals, row->cell, first_sample, end_sample, block.codes + row->row * block.stride);
 }
 
 template <int kRects>

@@ -68,7 +68,7 @@ class StripIntegrals {
   int band_height() const { return kBandRows * layout_.step + model_.height; }
 
   void add_row(Lane* above) {
-    const int16_t* pixels = resizer_.row(top_ + done_);
+    const int16_t* pixels = resizer_.row(top_ + done_, top_ + height_);
     Lane* row = above + layout_.stride;
     if constexpr (std::is_same_v<V, I16>) {
       integrate_row<V>(pixels, width_, layout_, above, row, [](V p) { return p; });

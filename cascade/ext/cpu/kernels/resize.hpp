@@ -6,6 +6,7 @@
 
 #include "core/resize.hpp"
 #include "cpu/kernels.hpp"
+#include "cpu/kernels/compiler.hpp"
 
 namespace cascade::CASCADE_ISA {
 
@@ -26,8 +27,10 @@ class RowResizer {
 #endif
   }
 
-  // The row's pixels less 128.
-  const int16_t* row(int y) const {
+  // The row's pixels less 128. Rows are asked for in order, and none from `end` on.
+  const int16_t* row(int y, int end) {
+    for (fetched_ = std::max(fetched_, y + 1); fetched_ < std::min(y + kRowsAhead, end); ++fetched_)
+      prefetch(fetched_);
     const Tap tap = resize_tap(y_ratio_, image_.height, y);
     const uint8_t* upper = image_.pixels + size_t(tap.first) * image_.width;
     const uint8_t* lower = image_.pixels + size_t(tap.second) * image_.width;
@@ -49,9 +52,23 @@ class RowResizer {
   }
 
  private:
+  static constexpr int kRowsAhead = 8;
+
+  // A strip's rows are too short and far apart for the processor to foresee.
+  CASCADE_INLINE void prefetch(int y) const {
+    const Tap tap = resize_tap(y_ratio_, image_.height, y);
+    const int left = taps_[0].first, right = taps_[n_columns_ - 1].second;
+    const uint8_t* upper = image_.pixels + size_t(tap.first) * image_.width;
+    const uint8_t* lower = image_.pixels + size_t(tap.second) * image_.width;
+    for (int x = left; x < right + 64; x += 64) {
+      CASCADE_PREFETCH(upper + std::min(x, right));
+      CASCADE_PREFETCH(lower + std::min(x, right));
+    }
+  }
+
   Image image_;
   double y_ratio_;
-  int n_columns_;
+  int n_columns_, fetched_ = 0;
   Tap* taps_;
   int16_t* pixels_;
 
@@ -118,9 +135,9 @@ class RowResizer {
 
 inline void cut_patch(Image image, Tile tile, int width, int height, Scratch& scratch,
                       uint8_t* patch) {
-  const RowResizer resizer(image, tile, tile.x, width, scratch);
+  RowResizer resizer(image, tile, tile.x, width, scratch);
   for (int y = 0; y < height; ++y) {
-    const int16_t* row = resizer.row(tile.y + y);
+    const int16_t* row = resizer.row(tile.y + y, tile.y + height);
     for (int x = 0; x < width; ++x) patch[y * width + x] = uint8_t(row[x] + 128);
   }
 }

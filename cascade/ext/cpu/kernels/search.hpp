@@ -1,23 +1,19 @@
-// Finds the best split among rows of the value cache, by the rules of core/split.hpp.
+// Finds the best split among rows of the value cache.
 #pragma once
 
 #include <algorithm>
 #include <cstring>
 
-#include "cpu/kernels.hpp"
+#include "cpu/kernels/bins.hpp"
 #include "cpu/kernels/compiler.hpp"
 
 namespace cascade::CASCADE_ISA {
 
 // Rows that are summed together share the loads of the weights, and hide each other's latency.
 constexpr int kRowsTogether = 8;
-constexpr float kTruncationSlack =
-    256 * kBins;  // smoothed bins lose up to 1 each, of mass and pull
+// Smoothed bins lose up to 1 each, of mass and pull.
+constexpr float kTruncationSlack = 256 * kBins;
 using Histograms = uint32_t[kRowsTogether][kBins + 16];  // padded apart from 4 KB aliasing
-
-struct Bins {
-  int32_t mass[kBins], pull[kBins];
-};
 
 // Puts each sample's codes side by side, so that one load brings all eight.
 CASCADE_NOINLINE static void interleave(const uint8_t* const* rows, size_t n_samples,
@@ -56,120 +52,6 @@ CASCADE_NOINLINE static void accumulate(const uint8_t* codes, const int32_t* sam
   for (; i < end; ++i) add(i);
 }
 
-inline void smooth(int32_t* bins, float share) {
-  // Each round pairs the codes that differ in the top bit and rotates the next bit to the top.
-  float now[kBins], next[kBins];
-  for (int code = 0; code < kBins; ++code) now[code] = float(bins[code]);
-  auto round = [share](const float* from, float* to) {
-    for (int code = 0; code < kBins / 2; ++code) {
-      to[2 * code] = smoothed(from[code], from[code + kBins / 2], share);
-      to[2 * code + 1] = smoothed(from[code + kBins / 2], from[code], share);
-    }
-  };
-  for (int bit = 0; bit < 8; bit += 2) {
-    round(now, next);
-    round(next, now);
-  }
-  for (int code = 0; code < kBins; ++code) bins[code] = int32_t(now[code]);
-}
-
-template <class Fold>
-float fold_lanes(const float* numbers, int count, Fold fold) {
-  F32 folded = F32::load(numbers);
-  for (int i = F32::lanes; i < count; i += F32::lanes)
-    folded = fold(folded, F32::load(numbers + i));
-  float lanes[F32::lanes];
-  folded.store(lanes);
-  for (int i = 1; i < F32::lanes; ++i) folded = fold(folded, F32::splat(lanes[i]));
-  folded.store(lanes);
-  return lanes[0];
-}
-
-inline float gain_bound(const int32_t* mass, const int32_t* pull, int count, bool discrete) {
-  float bounds[kBins];
-  if (discrete)
-    for (int i = 0; i < count; ++i) bounds[i] = bin_gain_bound(true, mass[i], pull[i]);
-  else
-    for (int i = 0; i < count; ++i) bounds[i] = bin_gain_bound(false, mass[i], pull[i]);
-  return fold_lanes(bounds, count, [](F32 a, F32 b) { return a + b; });
-}
-
-inline void make_running(int32_t* mass, int32_t* pull, int count) {
-  I32 mass_before = I32::splat(0), pull_before = mass_before;
-  for (int i = 0; i < count; i += I32::lanes) {
-    const I32 masses = running_sum(I32::load(mass + i)), pulls = running_sum(I32::load(pull + i));
-    (masses + mass_before).store(mass + i);
-    (pulls + pull_before).store(pull + i);
-    mass_before = mass_before + last_lane(masses);
-    pull_before = pull_before + last_lane(pulls);
-  }
-}
-
-// The squared-error gain of the best prefix, in float, from running sums.
-inline float rough_gain(const int32_t* mass, const int32_t* pull, int count) {
-  float gains[kBins];
-  const int32_t all_mass = mass[count - 1], all_pull = pull[count - 1];
-  for (int i = 0; i < count; ++i)
-    gains[i] = bin_gain_bound(false, mass[i], pull[i]) +
-               bin_gain_bound(false, all_mass - mass[i], all_pull - pull[i]);
-  return fold_lanes(gains, count, [](F32 a, F32 b) { return max(a, b); });
-}
-
-// Bins of similar mean are merged into buckets, which are in order without a sort. By the triangle
-// inequality, the root of any split's gain is at most that of the best cut between buckets plus
-// that of the variance which the merging hid.
-inline float bucket_bound(const Bins& bins, float bin_bound) {
-  constexpr int kBuckets = 64;
-  int32_t bucket[kBins], mass[kBuckets] = {}, pull[kBuckets] = {};
-  for (int code = 0; code < kBins; ++code) {
-    const float mean = float(bins.pull[code]) / float(std::max(bins.mass[code], 1));
-    bucket[code] = int32_t(std::min(std::max((mean + 1) * (kBuckets / 2), 0.0f), kBuckets - 1.0f));
-  }
-  for (int code = 0; code < kBins; ++code) {
-    mass[bucket[code]] += bins.mass[code];
-    pull[bucket[code]] += bins.pull[code];
-  }
-  const float hidden = bin_bound * 1.0001f - gain_bound(mass, pull, kBuckets, false);
-  make_running(mass, pull, kBuckets);
-  const float root =
-      std::sqrt(rough_gain(mass, pull, kBuckets)) + std::sqrt(std::max(hidden, 0.0f));
-  return root * root;
-}
-
-inline Split best_prefix(Bins& bins, bool discrete, float to_beat) {
-  Split split{-1, 0, 0, {}};
-  make_running(bins.mass, bins.pull, kBins);
-  if (!discrete && rough_gain(bins.mass, bins.pull, kBins) * kBoundSlack < to_beat) return split;
-  double best = -1;
-  for (int i = 0; i + 1 < kBins; ++i) {
-    const double gain = split_gain(discrete, bins.mass[i], bins.pull[i], bins.mass[kBins - 1],
-                                   bins.pull[kBins - 1]);
-    if (gain > best) best = gain, split.left_bins = i + 1;
-  }
-  split.gain = float(best);
-  return split;
-}
-
-inline Split best_subset(const Bins& bins, bool discrete, float to_beat) {
-  const float bound = gain_bound(bins.mass, bins.pull, kBins, discrete);
-  if (bound * kBoundSlack < to_beat ||
-      (!discrete && bucket_bound(bins, bound) * kBoundSlack < to_beat))
-    return {-1, 0, 0, {}};
-  uint64_t keys[kBins];
-  for (int code = 0; code < kBins; ++code)
-    keys[code] = bin_order_key(bins.mass[code], bins.pull[code], code);
-  std::sort(keys, keys + kBins);
-  Bins sorted;
-  for (int i = 0; i < kBins; ++i) {
-    sorted.mass[i] = bins.mass[keys[i] & 255];
-    sorted.pull[i] = bins.pull[keys[i] & 255];
-  }
-  Split split = best_prefix(sorted, discrete, to_beat);
-  for (int i = 0; i < split.left_bins; ++i)
-    split.subset[(keys[i] & 255) >> 5] |= 1u << (keys[i] & 31);
-  return split;
-}
-
 // The histograms of the first few of `rows`.
 class RowGroup {
  public:
@@ -200,17 +82,16 @@ class RowGroup {
   bool falls_short(int r, float limit) const {
     alignas(64) Bins bins;
     read(r, bins);
-    if (!job_.ordered || job_.discrete)
-      return gain_bound(bins.mass, bins.pull, kBins, job_.discrete) < limit;
+    if (!job_.rule.ordered || job_.rule.discrete)
+      return gain_bound(bins.mass, bins.pull, kBins, job_.rule.discrete) < limit;
     make_running(bins.mass, bins.pull, kBins);
     return rough_gain(bins.mass, bins.pull, kBins) < limit;
   }
 
-  Split best_split(int r, float to_beat) const {
+  Split split(int r, float to_beat) const {
     alignas(64) Bins bins;
     read(r, bins);
-    return job_.ordered ? best_prefix(bins, job_.discrete, to_beat)
-                        : best_subset(bins, job_.discrete, to_beat);
+    return best_split(bins, job_.rule, to_beat);
   }
 
  private:
@@ -222,10 +103,7 @@ class RowGroup {
       bins.mass[bin] = int32_t(weights_[0][r][bin] + weights_[1][r][bin]);
       bins.pull[bin] = int32_t(pulls[0][r][bin] - pulls[1][r][bin]);
     }
-    if (job_.smoothing > 0 && !job_.ordered) {
-      smooth(bins.mass, job_.smoothing);
-      smooth(bins.pull, job_.smoothing);
-    }
+    smooth(bins, job_.rule);
   }
 
   const Search& job_;
@@ -251,7 +129,7 @@ inline Split search(const Search& job, CacheBlock block, const int32_t* rows, in
     }
     for (int r = dropped; r < count; ++r) {
       const float to_beat = job.best_gain->load(std::memory_order_relaxed);
-      Split split = group.best_split(r, to_beat);
+      Split split = group.split(r, to_beat);
       split.row = rows[first + r];
       if (split.gain > to_beat) job.best_gain->store(split.gain, std::memory_order_relaxed);
       if (beats(split, best)) best = split;
