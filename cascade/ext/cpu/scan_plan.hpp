@@ -11,7 +11,6 @@ namespace cascade {
 // A tile is scanned in strips, so that its integrals stay in L2 and have one layout per model.
 constexpr int kStripColumns = 256;
 constexpr int kBandRows = 32;
-constexpr int kBlockColumns = 128;  // longer lists repay each node's set-up, but leave L1
 constexpr int kMostLanes = 32;
 constexpr int kMostVectorNodes = 63;  // larger trees are walked, one window at a time
 

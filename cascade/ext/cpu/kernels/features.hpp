@@ -21,7 +21,7 @@ struct LbpGrid {
     V above[3], s[3][3];
     for (int j = 0; j < 4; ++j) {
       V corner[4];
-      for (int i = 0; i < 4; ++i) corner[i] = settled(V::load(rows[j] + (columns[i] + at)));
+      for (int i = 0; i < 4; ++i) corner[i] = V::load(rows[j] + (columns[i] + at));
       for (int i = 0; i < 3; ++i) {
         const V span = settled(corner[i + 1] - corner[i]);
         if (j > 0) s[j - 1][i] = settled(span - above[i]);

@@ -1,5 +1,5 @@
 // Scans a tile. Lanes are neighbouring windows, so a corner is one plain load. Each node runs over
-// a block's list of vectors, and the list is compacted after every stage.
+// a band's list of vectors, and the list is compacted after every stage.
 #pragma once
 
 #include "cpu/kernels/features.hpp"
@@ -45,19 +45,18 @@ class TileScan {
       StripIntegrals<V> integrals(model_, layout_, image, tile_, strip_column_, columns, scratch_);
       for (band_row_ = 0; band_row_ < tile_.rows; band_row_ += kBandRows) {
         band_ = integrals.next_band();
-        for (int column = 0; column < columns; column += kBlockColumns)
-          scan_block(column, std::min(column + kBlockColumns, columns));
+        scan_band(columns);
       }
     }
   }
 
  private:
   using Lane = typename V::Lane;
-  static constexpr int kMostVectors = kBandRows * kBlockColumns / V::lanes;
+  static constexpr int kMostVectors = kBandRows * kStripColumns / V::lanes;
   static constexpr uint64_t kAllLanes = (uint64_t(1) << V::lanes) - 1;
 
-  void scan_block(int first_column, int end_column) {
-    list_block(first_column, end_column);
+  void scan_band(int columns) {
+    list_band(columns);
     for (int s = 0; s < model_.n_stages && count_ > 0; ++s) {
       sum_stage(s);
       judge_stage(s);
@@ -67,14 +66,14 @@ class TileScan {
     report_hits();
   }
 
-  void list_block(int first_column, int end_column) {
+  void list_band(int columns) {
     int count = 0;
     for (int row = 0, rows = std::min(kBandRows, tile_.rows - band_row_); row < rows; ++row) {
       const int row_start = row * row_stride();
-      if constexpr (kHaar) normalise(row_start + first_column, end_column - first_column);
-      for (int column = first_column; column < end_column; column += V::lanes) {
+      if constexpr (kHaar) normalise(row_start, columns);
+      for (int column = 0; column < columns; column += V::lanes) {
         const int at = row_start + column;
-        uint32_t live = uint32_t(kAllLanes >> std::max(0, column + V::lanes - end_column));
+        uint32_t live = uint32_t(kAllLanes >> std::max(0, column + V::lanes - columns));
         if constexpr (kHaar) live &= bits(less(F32::splat(0), F32::load(norms() + at)));
         at_[count] = at;
         row_[count] = row;
@@ -93,9 +92,9 @@ class TileScan {
       const Point p = rect_corner(inner, false, corner);
       corners[corner] = band_ + layout_.offset(kSumPlane, p.x, p.y) + at;
     }
-    int32_t sums[kBlockColumns];
-    uint32_t squares[kBlockColumns];
-    float found[kBlockColumns];
+    int32_t sums[kStripColumns];
+    uint32_t squares[kStripColumns];
+    float found[kStripColumns];
     int count = 0;
     do {
       rect_sums(corners, count).store(sums + count);
