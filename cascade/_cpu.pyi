@@ -12,6 +12,7 @@ _Floats = NDArray[np.float32]
 _Scores = NDArray[np.float64]
 
 KEPT_SUM_WORDS: int
+NARROW_CELL_AREA: int
 
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...

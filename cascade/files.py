@@ -1,6 +1,7 @@
 """Writing files so that a failure never damages what was there."""
 
 import contextlib
+import glob
 import os
 from pathlib import Path
 
@@ -19,6 +20,13 @@ def _unwritable(path: Path, error: OSError) -> CascadeError:
 def _scratch_beside(path: Path) -> Path:
     path.parent.mkdir(parents=True, exist_ok=True)
     return path.with_name(f".{path.name}.{os.getpid()}.tmp")
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what writers of `path` left beside it when they were killed."""
+    for scratch in path.parent.glob(f".{glob.escape(path.name)}.[0-9]*.tmp"):
+        with contextlib.suppress(OSError):
+            scratch.unlink()
 
 
 def check_writable(path: PathLike) -> None:

@@ -15,6 +15,7 @@ from cascade.backends.protocol import BOOSTS, SPILL_SLOT, Counts, Pixels, Side, 
 from cascade.model.features import FeatureRows, FeatureSpace
 from cascade.model.value import Node
 
+NARROW_CELL_AREA = _cpu.NARROW_CELL_AREA  # up to this, LBP integrals have 16 bits
 _CACHE_LINE = 64
 
 
@@ -111,8 +112,10 @@ class CpuSamples:
         return Split(gain, row, 0.0, sum(word << 32 * i for i, word in enumerate(words)))
 
     def divide(self, place: int, node: Node, left: int, right: int) -> tuple[Side, Side]:
-        goes = np.where(self._native.go_left(flatten_nodes([node])), left, right)
-        np.copyto(self._places, goes, where=self._places == place)
+        goes_left = self._native.go_left(flatten_nodes([node]))
+        # Arithmetic, since a choice per sample would be guessed wrong half the time.
+        moves = np.int32(left - right) * goes_left + np.int32(right - place)
+        self._places += moves * (self._places == place)
         return self._side(left), self._side(right)
 
     def _side(self, place: int) -> Side:
@@ -131,7 +134,7 @@ class CpuSamples:
         )
 
     def add(self, leaves: Sequence[float]) -> None:
-        self._scores += np.array(leaves)[self._places]
+        self._scores += np.take(leaves, self._places)
 
     def ranked_score(self, rank: int, held_out: bool) -> float:
         scores = self._scores[self._n_fitted :] if held_out else self._scores[: self._n_positive]

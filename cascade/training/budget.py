@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from cascade.backends.cpu_samples import NARROW_CELL_AREA
 from cascade.data.prepare import DEFAULT_MEMORY
 from cascade.data.value import TrainingData
 from cascade.data.window import choose_window
@@ -25,7 +26,8 @@ class Budget(NamedTuple):
 
 def sample_bytes(space: FeatureSpace) -> int:
     """A sample's integrals, its pixels in the few places that hold them, and its weights."""
-    narrow = space.kind == "lbp" and (space.width // 3) * (space.height // 3) < 256
+    largest_cell = (space.width // 3) * (space.height // 3)
+    narrow = space.kind == "lbp" and largest_cell <= NARROW_CELL_AREA
     points = (space.width + 1) * (space.height + 1) * (1 + space.tilted)
     return points * (2 if narrow else 4) + 4 * space.width * space.height + 100
 
@@ -43,9 +45,8 @@ def share_out(
     pixels = data.backgrounds.sizes.prod(axis=1)
     crops = 2 * sum(crop.pixels.size for crop in data.crops)
     positives, negatives = stage_counts(data, options)
-    samples = (positives + negatives + (positives // 2 if options.hold_out else 0)) * sample_bytes(
-        space
-    )
+    judges = positives // 2 if options.hold_out else 0
+    samples = (positives + negatives + judges) * sample_bytes(space)
     per_feature = bytes_per_feature(positives + negatives)
     least_stage = samples + LEAST_BLOCK_FEATURES * per_feature
 

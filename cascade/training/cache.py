@@ -75,10 +75,8 @@ class ValueCache:
             split = self._samples.search(block, rows.astype(np.int32), place, smoothing, best_gain)
             if split is not None:
                 feature = feature_of(self.pool.space.kind, features[split.row])
-                best, best_gain = (
-                    Node(feature, threshold=split.threshold, subset=split.subset),
-                    split.gain,
-                )
+                best = Node(feature, threshold=split.threshold, subset=split.subset)
+                best_gain = split.gain
 
         def between(first: int, end: int) -> NDArray[np.int64]:
             if picks is None:
@@ -94,7 +92,5 @@ class ValueCache:
             positions = between(first, first + self._spill_size * spacing)
             for start in range(0, len(positions), self._spill_size):
                 features = self.pool.rows(positions[start : start + self._spill_size])
-                search(
-                    features, self._samples.fill(features, SPILL_SLOT), np.arange(len(features))
-                )
+                search(features, self._samples.fill(features, SPILL_SLOT), np.arange(len(features)))
         return best

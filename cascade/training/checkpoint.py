@@ -15,7 +15,7 @@ import numpy as np
 
 from cascade.data.value import TrainingData
 from cascade.errors import CascadeError
-from cascade.files import PathLike, write_atomically
+from cascade.files import PathLike, remove_leftovers, write_atomically
 from cascade.model.validate import validate
 from cascade.model.value import (
     Cascade,
@@ -92,7 +92,7 @@ def read_checkpoint(path: Path) -> Saved:
 
 class Checkpoints:
     def __init__(self, output: PathLike) -> None:
-        output = Path(output)
+        self._output = output = Path(output)
         stem = output.name.removesuffix(".gz").removesuffix(".xml")
         self.path = output.with_name(f"{stem}.checkpoint")
         self.partial = output.with_name(f"{stem}.partial.xml")
@@ -114,6 +114,12 @@ class Checkpoints:
         content = io.BytesIO()
         np.savez(content, header=np.frombuffer(json.dumps(header).encode(), np.uint8), pool=pool)
         write_atomically(self.path, content.getvalue())
+
+    def tidy(self) -> None:
+        """Once the output is written, only the checkpoint stays beside it."""
+        self.partial.unlink(missing_ok=True)
+        for path in (self._output, self.path, self.partial):
+            remove_leftovers(path)
 
     def load(self, data: TrainingData, options: Options) -> State:
         """The state to go on from. It has a `stop` if this very run has finished."""

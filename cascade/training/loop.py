@@ -60,7 +60,11 @@ def _next_stage(run: Run, model: Cascade, left: MiningState) -> tuple[Cascade, M
     if number >= run.options.stages:
         return stopping.ALL_STAGES
     # opencv_traincascade's recipe goes by the measured ratio alone; ours saves that scan.
-    if number and run.options.tree_budget and (stop := stopping.reached(left.acceptance, run.target)):
+    if (
+        number
+        and run.options.tree_budget
+        and (stop := stopping.reached(left.acceptance, run.target))
+    ):
         return stop
     positives = run.meanwhile(partial(run.positives.draw, model))
     if isinstance(mined := _mine(run, model, left), Stop):

@@ -110,9 +110,8 @@ class Miner:
                 images_used=state.images_used + used,
                 passes_used=state.passes_used + share * used / len(self._usable),
             )
-        patches = np.frombuffer(bytearray().join(list(pool)[:wanted]), np.uint8).reshape(
-            -1, *self._window[::-1]
-        )
+        pixels = np.frombuffer(bytearray().join(list(pool)[:wanted]), np.uint8)
+        patches = pixels.reshape(-1, *self._window[::-1])
         return state._replace(pool=patches, acceptance=max(passed, 1) / max(scanned, 1))
 
     def _next_views(self, state: MiningState, missing: int) -> list[View]:

@@ -69,10 +69,8 @@ class PlainPositives:
             n_objects *= 2
 
     def _shown(self, model: Cascade, objects: Indices) -> Pixels:
-        done, needed = (
-            0 if self._patches is None else len(self._patches),
-            int(objects.max(initial=0)) + 1,
-        )
+        done = 0 if self._patches is None else len(self._patches)
+        needed = int(objects.max(initial=0)) + 1
         if self._patches is None or done < needed:
             more = patches(self._crops[done:needed], (model.width, model.height), model.margin)
             self._patches = more if self._patches is None else np.concatenate([self._patches, more])

@@ -44,9 +44,8 @@ def levels_of(sizes: NDArray[np.int64], window: Size, random: np.random.Generato
     scales = first * np.cumprod([1.0] + [SCALE_FACTOR] * (n_levels - 1))
     stretch = 1 + STRETCH * random.uniform(-1, 1, (len(sizes), 1, 2))
     level_sizes = np.rint(sizes[:, None] * stretch / scales[:, :, None]).astype(np.int64)
-    level_sizes[:, 0] = np.maximum(
-        level_sizes[:, 0], window
-    )  # an image of the window's size counts
+    # Shrinking must not lose an image of just the window's size.
+    level_sizes[:, 0] = np.maximum(level_sizes[:, 0], window)
     image, level = np.nonzero((level_sizes >= window).all(axis=2))
     size, step = level_sizes[image, level], step_at(scales[image, level])
     origin = np.minimum(random.integers(0, step[:, None], size.shape), size - window)
@@ -69,9 +68,8 @@ def choose_tiles(
     ends = np.cumsum(grids.prod(axis=1))
     total = int(ends[-1])
     # One tile from each of equal stretches of the list.
-    bounds = (
-        np.linspace(0, total, min(math.ceil(total * share), total) + 1).round().astype(np.int64)
-    )
+    n_chosen = min(math.ceil(total * share), total)
+    bounds = np.linspace(0, total, n_chosen + 1).round().astype(np.int64)
     chosen = random.integers(bounds[:-1], bounds[1:])
     level = np.searchsorted(ends, chosen, side="right")
     row, column = np.divmod(chosen - (ends - grids.prod(axis=1))[level], grids[level, 0])
@@ -79,9 +77,8 @@ def choose_tiles(
     step = levels.step[level]
     corner = levels.origin[level] + first * step[:, None]
     extent = np.minimum(shape, levels.positions[level] - first)
-    return np.column_stack([levels.image[level], levels.size[level], corner, extent, step]).astype(
-        np.int32
-    )
+    tiles = np.column_stack([levels.image[level], levels.size[level], corner, extent, step])
+    return tiles.astype(np.int32)
 
 
 def oriented_boxes(boxes: NDArray[np.int64], size: Size, orientation: int) -> NDArray[np.int64]:

@@ -78,7 +78,7 @@ def train(
     progress((Warn if state.stop.premature else Note)(f"Stopped after {stages}: {state.stop.text}"))
     if output is not None and checkpoints:
         state.model.save(output)
-        checkpoints.partial.unlink(missing_ok=True)
+        checkpoints.tidy()
     return state.model
 
 

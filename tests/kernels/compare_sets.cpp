@@ -106,6 +106,10 @@ void compare_training(bool haar, bool narrow) {
   }
   const SampleIntegrals integrals{sums.data(), norms.data(), kStride, kSide,
                                   kSide,       haar,         haar,    narrow};
+  std::vector<LbpRow> cells;
+  for (int f = 0; f < kFeatures; ++f)
+    cells.push_back({feature_of_row(&rows[f * kFeatureRowLength]).rects[0], f});
+  const SplitRule rule{haar, false, 0.05f};
   std::vector<uint8_t> codes[2];
   Split splits[2];
   for (int set = 0; set < 2; ++set) {
@@ -116,12 +120,19 @@ void compare_training(bool haar, bool narrow) {
     if (haar)
       kSets[set]->fill_haar(integrals, rows.data(), kFeatures, kSamples, scratch, block);
     else
-      kSets[set]->fill_lbp(integrals, rows.data(), kFeatures, 0, kSamples, block);
+      kSets[set]->fill_lbp(integrals, cells.data(), kFeatures, 0, kSamples, block);
     std::atomic<float> best{-1};
     const Tier tier{{0, 70, kSamples}, 0};
-    splits[set] = kSets[set]->search(
-        {all.data(), weights.data(), weights.data(), &tier, 1, haar, false, 0.05f, &best}, block,
-        all.data(), kFeatures, scratch);
+    splits[set] =
+        kSets[set]->search({all.data(), weights.data(), weights.data(), &tier, 1, rule, &best},
+                           block, all.data(), kFeatures, scratch);
+    std::vector<KeptSums> kept(kFeatures);
+    std::vector<float> gains(kFeatures);
+    const std::vector<int32_t> changes(weights.begin(), weights.end());
+    best = -1;
+    kSets[set]->screen({all.data(), changes.data(), {0, 70, kSamples}, {0, 0}, rule, 0, &best},
+                       block, kFeatures, kept.data(), gains.data());
+    expect(gains[splits[set].row] == splits[set].gain, "the screening");
   }
   for (int f = 0; f < kFeatures; ++f)
     expect(!std::memcmp(&codes[0][f * kStride], &codes[1][f * kStride], kSamples),

@@ -31,6 +31,7 @@ def test_p7_a_resumed_run_ends_like_an_unbroken_one(train, events, tmp_path, con
     assert "--resume" in interrupted(output, 1, **options).__notes__[-1]
     assert len(cascade.load(output.with_name("model.partial.xml")).stages) == 1
     assert not output.exists()
+    output.with_name(".model.checkpoint.4711.tmp").write_text("cut short by a kill")
 
     train(output=output, resume=True, threads=1, memory="2M", **options)
     assert next(event.stage for event in events if isinstance(event, StageDone)) == 1

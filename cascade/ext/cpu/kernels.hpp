@@ -108,8 +108,8 @@ struct Kernels {
   const char* name;
   void (*scan_tile)(const ScanPlan&, Image, Tile, bool skip, Scratch&, std::vector<Hit>&);
   void (*cut_patch)(Image, Tile, int width, int height, Scratch&, uint8_t* patch);
-  void (*fill_lbp)(const SampleIntegrals&, const LbpRow* rows, int n_rows,
-                   int first_sample, int end_sample, CacheBlock);
+  void (*fill_lbp)(const SampleIntegrals&, const LbpRow* rows, int n_rows, int first_sample,
+                   int end_sample, CacheBlock);
   void (*fill_haar)(const SampleIntegrals&, const int16_t* features, int n_features, int n_samples,
                     Scratch&, CacheBlock);
   Split (*search)(const Search&, CacheBlock, const int32_t* rows, int n_rows, Scratch&);

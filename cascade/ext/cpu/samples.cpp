@@ -60,17 +60,13 @@ class Patch {
   std::vector<uint32_t> points_;
 };
 
-template <class Lane>
-struct SampleWindow {
+struct HaarWindow {
   const SampleIntegrals& all;
   size_t sample;
   float norm;
-  Lane sum(int x, int y) const {
-    return static_cast<Lane*>(all.sums)[all.offset(false, x, y) + sample];
-  }
-  Lane tilted(int x, int y) const {
-    return static_cast<Lane*>(all.sums)[all.offset(true, x, y) + sample];
-  }
+  uint32_t sum(int x, int y) const { return at(all.offset(false, x, y)); }
+  uint32_t tilted(int x, int y) const { return at(all.offset(true, x, y)); }
+  uint32_t at(size_t offset) const { return static_cast<uint32_t*>(all.sums)[offset + sample]; }
 };
 
 class Samples {
@@ -134,15 +130,18 @@ class Samples {
         });
   }
 
-  auto go_left(Records<Node> node) const {
-    require(node.shape(0) == 1, "give one node");
-    std::vector<uint8_t> left(count_);
-    for (size_t i = 0; i < count_; ++i)
-      left[i] =
-          integrals_.narrow
-              ? goes_left(SampleWindow<uint16_t>{integrals_, i, 1}, *records<Node>(node), false)
-              : goes_left(SampleWindow<uint32_t>{integrals_, i, integrals_.norms[i]},
-                          *records<Node>(node), integrals_.haar);
+  auto go_left(Records<Node> one) const {
+    require(one.shape(0) == 1, "give one node");
+    const Node node = *records<Node>(one);
+    std::vector<uint8_t> left(integrals_.stride);
+    if (integrals_.haar) {
+      for (size_t i = 0; i < count_; ++i)
+        left[i] = goes_left(HaarWindow{integrals_, i, integrals_.norms[i]}, node, true);
+    } else {
+      const LbpRow row{node.feature.rects[0], 0};
+      kernels().fill_lbp(integrals_, &row, 1, 0, int(count_), {left.data(), nullptr, 0});
+      for (uint8_t& code : left) code = in_subset(node.subset, code);
+    }
     return to_numpy(std::move(left), {count_});
   }
 
@@ -201,6 +200,7 @@ void bind_samples(nb::module_& module) {
       .def("fill", &Samples::fill)
       .def("go_left", &Samples::go_left);
   module.def("judge", judge);
+  module.attr("NARROW_CELL_AREA") = kNarrowCellArea;
 }
 
 }  // namespace cascade
