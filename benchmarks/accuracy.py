@@ -58,63 +58,46 @@ def measure(model: Path, data: DataSet) -> dict[str, float]:
 
 
 def _row(cells: list[object]) -> None:
-    print(
-        "| "
-        + " | ".join(
-            f"{c:.{0 if c >= 10 else 3}f}" if isinstance(c, float) else str(c) for c in cells
-        )
-        + " |",
-        flush=True,
-    )
+    texts = [f"{c:.{0 if c >= 10 else 3}f}" if isinstance(c, float) else str(c) for c in cells]
+    print(f"| {' | '.join(texts)} |", flush=True)
+
+
+def _heading(names: list[str], figures: list[str]) -> None:
+    _row([*names, *figures])
+    _row(["---"] * len(names) + ["---:"] * len(figures))
+
+
+def _trained(
+    data: DataSet, preset: str, seed: int, peer: Path | None, work: Path
+) -> dict[str, float]:
+    trained = train_ours(data, work, ["--config", preset, "--seed", seed])
+    figures = {"Seconds": trained.run.seconds, "MB": trained.run.megabytes}
+    figures |= measure(trained.model, data)
+    return figures | ({"cv2's time": cv2_slowdown(trained.model, peer, data)} if peer else {})
 
 
 def on_test_sets(arguments: argparse.Namespace, work: Path) -> None:
-    has_heading = False
+    columns: list[str] = []
     for name in arguments.sets:
         data = data_set(arguments.data, name)
         peer = arguments.peer and arguments.peer / f"{name}.xml"
-        rows = (
-            {
-                "opencv_traincascade": [
-                    {"Seconds": "", "MB": ""} | measure(peer, data) | {"cv2's time": 1.0}
-                ]
-            }
-            if peer
-            else {}
-        )
         for preset in arguments.presets:
-            rows[preset] = []
-            for seed in range(arguments.seeds):
-                trained = train_ours(
-                    data, work / f"{name}-{preset}-{seed}", ["--config", preset, "--seed", seed]
-                )
-                figures = {"Seconds": trained.run.seconds, "MB": trained.run.megabytes} | measure(
-                    trained.model, data
-                )
-                if peer:
-                    figures["cv2's time"] = cv2_slowdown(trained.model, peer, data)
-                rows[preset].append(figures)
-        for trainer, runs in rows.items():
-            if not has_heading:
-                _row(["Set", "Trainer", *runs[0]])
-                _row(["---", "---", *["---:"] * len(runs[0])])
-                has_heading = True
-            _row(
-                [
-                    name,
-                    trainer,
-                    *(
-                        runs[0][key] and statistics.fmean(run[key] for run in runs)
-                        for key in runs[0]
-                    ),
-                ]
-            )
+            runs = [
+                _trained(data, preset, seed, peer, work / f"{name}-{preset}-{seed}")
+                for seed in range(arguments.seeds)
+            ]
+            if not columns:
+                columns = list(runs[0])
+                _heading(["Set", "Trainer"], columns)
+            _row([name, preset, *(statistics.fmean(run[key] for run in runs) for key in columns)])
+        if peer:
+            figures = measure(peer, data)
+            _row([name, "opencv_traincascade", *(figures.get(key, "") for key in columns)])
 
 
 def on_validation_sets(arguments: argparse.Namespace, work: Path) -> None:
     sets = [validation_set(arguments.data, name, work) for name in arguments.sets]
-    _row(["Change", *arguments.sets])
-    _row(["---", *["---:"] * len(sets)])
+    _heading(["Change"], arguments.sets)
     for change in ["", *arguments.vary]:
         options = tomllib.loads(change.replace(",", "\n")) | {"config": arguments.presets[0]}
         misses = []

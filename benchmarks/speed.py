@@ -45,19 +45,8 @@ def training(
 
     peer = train_peer(faces, work / "peer", feature, samples, stages, THREADS)
     peer_miss = miss(peer)
-    flags = [
-        "--config",
-        "opencv",
-        "--size",
-        "24x24",
-        "--feature",
-        feature,
-        "--device",
-        "cpu",
-        "--threads",
-        THREADS,
-    ]
-    flags += ["--num-pos", samples, "--num-neg", samples]
+    flags = ["--config", "opencv", "--size", "24x24", "--feature", feature, "--device", "cpu"]
+    flags += ["--threads", THREADS, "--num-pos", samples, "--num-neg", samples]
     for asked in range(stages, stages + 3):
         runs = [
             train_ours(faces, work / str(seed), [*flags, "--stages", asked, "--seed", seed])
@@ -168,8 +157,9 @@ def growth(faces: DataSet, _: Path) -> Iterator[Row]:
         "ten times the pixels",
         *in_turns(partial(detect, np.tile(image, (5, 2))), partial(detect, image)),
     )
-    boxes = [partial(cascade.nms, clustered_boxes(n), 0.5) for n in (1_000_000, 100_000)]
-    yield Row("Growth: NMS, 100,000 boxes", "ten times the boxes", *in_turns(*boxes))
+    for n in (1000, 10_000, 100_000):
+        calls = [partial(cascade.nms, clustered_boxes(size), 0.5) for size in (10 * n, n)]
+        yield Row(f"Growth: NMS, {n:,} boxes", "ten times the boxes", *in_turns(*calls, rounds=15))
 
 
 def backgrounds(faces: DataSet, work: Path) -> Iterator[Row]:

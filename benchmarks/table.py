@@ -21,19 +21,15 @@ class Row(NamedTuple):
 
     def __str__(self) -> str:
         ratio = self.their_seconds / self.our_seconds
-        times = f"{_duration(self.their_seconds)} | {_duration(self.our_seconds)}"
+        times = f"{duration(self.their_seconds)} | {duration(self.our_seconds)}"
         shown = f"{ratio:.{2 if ratio < 3 else 1}f}"
         return f"| {self.work} | {self.beside} | {times} | {shown} | {self.notes} |"
 
 
-def _duration(seconds: float) -> str:
-    return (
-        f"{seconds:.3g} s"
-        if 1 <= seconds < 1000
-        else f"{seconds:.0f} s"
-        if seconds >= 1
-        else f"{seconds * 1000:.3g} ms"
-    )
+def duration(seconds: float) -> str:
+    if seconds < 1:
+        return f"{seconds * 1000:.3g} ms"
+    return f"{seconds:.3g} s" if seconds < 1000 else f"{seconds:.0f} s"
 
 
 def _cells(line: str) -> list[str]:
