@@ -16,7 +16,9 @@ _MERGE_OF = {"nms_iou": "nms", "min_neighbors": "group"}
 
 
 @click.command("detect")
-@click.argument("inputs", metavar="IMAGE|DIR|VIDEO|CAMERA...", nargs=-1, required=True)
+@click.argument(
+    "inputs", type=options.PATH, metavar="IMAGE|DIR|VIDEO|CAMERA...", nargs=-1, required=True
+)
 @click.option(
     "--model",
     "-m",

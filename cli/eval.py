@@ -26,6 +26,7 @@ from .console import Console
 )
 @click.option(
     "--truth",
+    type=options.PATH,
     required=True,
     metavar="ANNOTATIONS",
     help="Labelled images: an info file, or YOLO, VOC or COCO labels.",

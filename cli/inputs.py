@@ -2,10 +2,11 @@
 
 import click
 
-from .options import SIZE
+from .options import PATH, SIZE
 
 pos = click.option(
     "--pos",
+    type=PATH,
     metavar="PATH",
     required=True,
     multiple=True,
@@ -14,6 +15,7 @@ pos = click.option(
 )
 neg = click.option(
     "--neg",
+    type=PATH,
     metavar="PATH",
     multiple=True,
     help="Scenes without the object: a folder, a list or a video. May be repeated.",

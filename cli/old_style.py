@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 
 import click
+from click.shell_completion import CompletionItem
 
 from cascade.legacy.flags import Flag, Settings, parse_flags
 
@@ -19,7 +20,8 @@ class OldStyleCommand(click.Command):
         self._flags, self._action = flags, action
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or args == ["-h"] or {"--help", "-help"} & set(args):
+        wants_help = not args or args == ["-h"] or {"--help", "-help"} & set(args)
+        if wants_help and not ctx.resilient_parsing:  # which is shell completion
             click.echo(self.get_help(ctx))
             ctx.exit()
         ctx.args = args
@@ -28,6 +30,12 @@ class OldStyleCommand(click.Command):
     def invoke(self, ctx: click.Context) -> None:
         with Console() as console:
             self._action(parse_flags(ctx.args, self._flags, console), console)
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> list[CompletionItem]:
+        if not incomplete.startswith("-"):
+            return [CompletionItem(incomplete, type="file")]
+        flags = (flag for flag in self._flags if flag.name.startswith(incomplete))
+        return [CompletionItem(flag.name, help=flag.help) for flag in flags]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Flags"):

@@ -26,6 +26,7 @@ class Parsed(click.ParamType):  # type: ignore[type-arg]  # generic only in newe
 
 SIZE = Parsed("WxH", parse_size)
 MEMORY = Parsed("SIZE", parse_memory)
+PATH = click.Path(readable=False)  # completes in a shell, and leaves the checks to the library
 
 device = click.option(
     "--device",

@@ -1,8 +1,9 @@
 """`cascade train`."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
@@ -11,6 +12,11 @@ from cascade.units import count
 
 from . import inputs, options
 from .console import Console
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
+_Command = TypeVar("_Command", bound=Callable[..., None])
 
 
 class StageTable:
@@ -26,7 +32,7 @@ class StageTable:
             self._stage = event.stage + 1
         elif isinstance(event, TreeAdded):
             rejected = round(100 * (1 - event.false_alarm))
-            self._console(Step(f"Stage {self._stage}, negatives rejected", rejected, 100))
+            self._console(Step(f"Stage {self._stage}, rejected", rejected, 100))
         elif isinstance(event, StageDone):
             if not self._has_heading:
                 self._console(Note("Stage  Stumps  Hit rate  False alarms  Acceptance  Seconds"))
@@ -39,12 +45,30 @@ class StageTable:
             self._console(event)
 
 
+def _among(*words: str) -> Callable[[click.Context, click.Parameter, str], list[str]]:
+    return lambda _, __, begun: [word for word in words if word.startswith(begun)]
+
+
+def _complete_config(
+    ctx: click.Context, param: click.Parameter, begun: str
+) -> "list[CompletionItem] | list[str]":
+    from cascade.training.options import PRESETS
+
+    return _among(*PRESETS)(ctx, param, begun) or options.PATH.shell_complete(ctx, param, begun)
+
+
+def _choice(flag: str, *words: str, help: str) -> Callable[[_Command], _Command]:
+    """The library checks the value, as it does that of a config file."""
+    return click.option(flag, metavar="|".join(words), shell_complete=_among(*words), help=help)
+
+
 @click.command("train")
 @inputs.pos
 @inputs.neg
 @click.option(
     "--output",
     "-o",
+    type=options.PATH,
     metavar="FILE.xml",
     default="cascade.xml",
     show_default=True,
@@ -53,16 +77,15 @@ class StageTable:
 @options.class_name
 @click.option(
     "--config",
+    shell_complete=_complete_config,
     default="default",
     metavar="PRESET|FILE",
     help="fast, default, accurate, opencv, or a TOML file. Flags override it.",
 )
 @inputs.size
-@click.option("--feature", metavar="lbp|haar", help="The kind of feature.  [default: lbp]")
-@click.option(
-    "--haar-mode", metavar="basic|core|all", help="The set of Haar features.  [default: basic]"
-)
-@click.option("--boost", metavar="gentle|real|discrete|logit", help="The kind of boosting.")
+@_choice("--feature", "lbp", "haar", help="The kind of feature.  [default: lbp]")
+@_choice("--haar-mode", "basic", "core", "all", help="The set of Haar features.  [default: basic]")
+@_choice("--boost", "gentle", "real", "discrete", "logit", help="The kind of boosting.")
 @click.option("--max-depth", type=int, metavar="N", help="The depth of the trees; 1 is a stump.")
 @click.option("--stages", type=int, metavar="N", help="The most stages to train.")
 @click.option(

@@ -129,7 +129,7 @@ def _read_config(config: PathLike) -> dict[str, Any]:
     )
     try:
         values = tomllib.loads(file.read_text(encoding="utf-8-sig"))
-        preset = values.pop("preset", "default")
+        preset = str(values.pop("preset", "default")).lower()
         if preset not in PRESETS:
             raise OptionError(f"preset takes {' or '.join(PRESETS)}, not {preset!r}")
         return ({} if config == "default" else _read_config(preset)) | _checked(values)

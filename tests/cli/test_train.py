@@ -49,24 +49,14 @@ def test_p2_p5_p6_are_refused_before_training(run, tmp_path, flags, status, mess
 
 
 def test_p7_ctrl_c_leaves_a_model_and_says_how_to_resume(tmp_path):
-    command = [
-        sys.executable,
-        "-m",
-        "cascade",
-        "train",
-        "--pos",
-        SAMPLES / "pos",
-        "--neg",
-        SAMPLES / "neg",
-    ]
+    inputs = ["--pos", SAMPLES / "pos", "--neg", SAMPLES / "neg"]
     with subprocess.Popen(
-        command,
+        [sys.executable, "-m", "cascade", "train", *inputs],
         cwd=tmp_path,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(
-            signal.SIGINT, signal.SIG_DFL
-        ),  # background jobs ignore it
+        # Background jobs ignore the signal.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         next(line for line in process.stderr if line.split()[:1] == ["2"])
         process.send_signal(signal.SIGINT)
