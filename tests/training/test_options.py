@@ -6,7 +6,7 @@ from cascade.training.options import resolve
 
 def test_flags_override_the_file_which_overrides_its_preset(tmp_path):
     (tmp_path / "a.toml").write_bytes(
-        b'\xef\xbb\xbfpreset = "opencv"\r\nstages = 7\r\nnum-neg = 50\r\nsize = [30, 20]\r\n'
+        b'\xef\xbb\xbfpreset = "OpenCV"\r\nstages = 7\r\nnum-neg = 50\r\nsize = [30, 20]\r\n'
     )
     options = resolve(tmp_path / "a.toml", stages=9, seed=None)
     assert (options.stages, options.num_neg, options.size, options.copies, options.seed) == (
