@@ -24,6 +24,7 @@ import skimage.data
 from random_models import PICTURE_KINDS, generated_picture, random_model
 
 import cascade
+from cascade.backends import cuda_device
 
 # kind, window, depth, tilted. The largest windows overflow 16-bit sums and 32-bit squares.
 GENERATED = [
@@ -171,8 +172,17 @@ def differences(path, n_cases, make=None, extra=160, data=None, more_cases=()):
     return lines, n_boxes
 
 
+def use_host_launcher():
+    import host_launcher
+
+    gpu = host_launcher.HostGpu(host_launcher.load(host_launcher.build()))
+    cuda_device.open_gpu = lambda device: gpu
+    return "cuda"
+
+
 def sweep(options):
-    make = partial(cascade.CascadeClassifier, device=options.device)
+    device = use_host_launcher() if options.device == "host" else options.device
+    make = partial(cascade.CascadeClassifier, device=device)
     n_wrong = n_cases = n_boxes = 0
     with tempfile.TemporaryDirectory() as folder:
         paths = stock_models(options.stock)
@@ -201,7 +211,7 @@ def main():
     parser.add_argument("--extra", type=int, default=240, help="pixels beyond the window, at most")
     parser.add_argument("--stock", default=os.environ.get("OPENCV_DATA", "/usr/share/opencv4"))
     parser.add_argument("--data", default=os.environ.get("CASCADE_DATA"), help="the real sets")
-    parser.add_argument("--device", default="cpu")
+    parser.add_argument("--device", default="cpu", help="or cuda, or host for CUDA's host launcher")
     parser.add_argument("--isa", nargs="*", default=[], help="a process for each")
     options = parser.parse_args()
     warnings.simplefilter("ignore", cascade.CascadeWarning)  # cut models fire nearly everywhere
