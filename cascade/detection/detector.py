@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cascade.data.images import to_grey
 from cascade.detection.grouping import group_hits
+from cascade.detection.parts import are_parts
 from cascade.detection.scan import Scan, ScoredBoxes, clip
 from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD
 from cascade.errors import CascadeWarning, OptionError
@@ -87,6 +88,8 @@ class Detector:
         kept = np.flatnonzero(inside & (scores >= self.threshold))
         if self._merge != "none":
             kept = kept[np.argsort(-scores[kept], kind="stable")]
+        if self._merge == "nms":
+            kept = kept[~are_parts(boxes[kept])]
         return Detections(boxes[kept], scores[kept])
 
     def _merged(self, grey: NDArray[np.uint8]) -> ScoredBoxes:
@@ -109,7 +112,6 @@ class Detector:
 
 def without_margin(boxes: NDArray[np.int32], model: Cascade) -> NDArray[np.int32]:
     """The objects within the boxes of a model that sees some context around them."""
-    inset = np.rint(boxes[:, 2:] * np.divide(model.margin, (model.width, model.height))).astype(
-        np.int32
-    )
+    shares = np.divide(model.margin, (model.width, model.height))
+    inset = np.rint(boxes[:, 2:] * shares).astype(np.int32)
     return np.hstack([boxes[:, :2] + inset, boxes[:, 2:] - 2 * inset])
