@@ -100,7 +100,7 @@ def detection(faces: DataSet, _: Path) -> Iterator[Row]:
                 if theirs() != ours():
                     sys.exit(f"{model} gives other boxes than in cv2")
                 name = f"{Path(model).name.replace('cascade_frontalface', '')}, {size[0]}x{size[1]}"
-                times = (seconds / count for seconds in in_turns(theirs, ours, rounds=3))
+                times = (seconds / count for seconds in in_turns(theirs, ours, rounds=7))
                 yield Row(f"Detect, {name}, {threads} thread{'s' * (threads > 1)}", "cv2", *times)
 
 

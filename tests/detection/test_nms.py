@@ -11,10 +11,12 @@ from cascade import _cpu
 
 
 def assert_plain(dets, iou_thr, offset=0):
-    kept, owner = _cpu.nms(dets, iou_thr, offset)
     expected_kept, expected_owner = plain_nms(dets, iou_thr, offset)
-    np.testing.assert_array_equal(kept, expected_kept)
-    np.testing.assert_array_equal(owner, expected_owner)
+    for name in _cpu.instruction_sets():  # the last is the one in use
+        _cpu.use_instruction_set(name)
+        kept, owner = _cpu.nms(dets, iou_thr, offset)
+        np.testing.assert_array_equal(kept, expected_kept)
+        np.testing.assert_array_equal(owner, expected_owner)
 
 
 @pytest.mark.parametrize("count", [0, 1, 63, 64, 65, 129, 5000])

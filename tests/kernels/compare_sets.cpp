@@ -140,6 +140,21 @@ void compare_training(bool haar, bool narrow) {
   expect(splits[0].gain > 0 && !std::memcmp(splits, splits + 1, sizeof(Split)), "the split");
 }
 
+template <class T>
+void compare_overlaps() {
+  std::vector<T> edges(4 * 3 * kBoxRun);
+  BoxColumns<T> columns{edges.data(), 3 * kBoxRun, size_t(between(100, 3 * kBoxRun))};
+  for (size_t i = 0; i < columns.stride; ++i)
+    columns.put(i, {T(between(0, 9)), T(between(0, 9)), T(between(10, 19)), T(between(10, 19))});
+  std::vector<uint32_t> places[2];
+  for (int set = 0; set < 2; ++set) {
+    const auto find = std::get<FindSuppressed<T>>(kSets[set]->find_suppressed);
+    places[set].resize(columns.count);
+    places[set].resize(find(columns, {4, 4, 14, 14}, {T(0.5), 0}, places[set].data()));
+  }
+  expect(!places[0].empty() && places[0] == places[1], "the overlaps");
+}
+
 }  // namespace
 
 int main() {
@@ -149,6 +164,8 @@ int main() {
     compare_scans(true, round % 2, between(6, 30));
     compare_training(false, round % 2);
     compare_training(true, false);
+    compare_overlaps<float>();
+    compare_overlaps<double>();
   }
   expect(total_hits > 10000, "the number of hits");
   std::printf("%s equals the baseline\n", kSets[1]->name);

@@ -4,8 +4,10 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <tuple>
 #include <vector>
 
+#include "core/iou.hpp"
 #include "core/split.hpp"
 #include "cpu/scan_plan.hpp"
 
@@ -104,6 +106,26 @@ struct Screening {
   std::atomic<float>* best_gain;
 };
 
+// Boxes as four columns, `stride` apart, each padded to a whole number of runs.
+constexpr size_t kBoxRun = 64;
+template <class T>
+struct BoxColumns {
+  T* edges;
+  size_t stride, count;
+
+  Box<T> box(size_t i) const {
+    return {edges[i], edges[stride + i], edges[2 * stride + i], edges[3 * stride + i]};
+  }
+  void put(size_t i, Box<T> box) {
+    edges[i] = box.x1, edges[stride + i] = box.y1;
+    edges[2 * stride + i] = box.x2, edges[3 * stride + i] = box.y2;
+  }
+};
+
+// Lists the places of the boxes that one box suppresses, in order, and returns their number.
+template <class T>
+using FindSuppressed = uint32_t (*)(BoxColumns<T>, Box<T>, OverlapRule<T>, uint32_t* places);
+
 struct Kernels {
   const char* name;
   void (*scan_tile)(const ScanPlan&, Image, Tile, bool skip, Scratch&, std::vector<Hit>&);
@@ -114,6 +136,7 @@ struct Kernels {
                     Scratch&, CacheBlock);
   Split (*search)(const Search&, CacheBlock, const int32_t* rows, int n_rows, Scratch&);
   void (*screen)(const Screening&, CacheBlock, int n_rows, KeptSums*, float* gains);
+  std::tuple<FindSuppressed<float>, FindSuppressed<double>> find_suppressed;
 };
 
 namespace baseline {

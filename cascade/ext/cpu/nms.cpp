@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -85,32 +86,53 @@ bool can_overlap(const Box<T>& box, const OverlapRule<T>& rule) {
   return box.x2 - box.x1 + rule.offset > 0 && area > 0 && area <= std::numeric_limits<T>::max();
 }
 
-// The boxes that may yet be suppressed.
+// The boxes that may yet be suppressed, in no order.
 template <class T>
-struct Pile {
-  std::vector<Box<T>> boxes;
-  std::vector<uint32_t> ids;
-
-  void resize(size_t count) {
-    boxes.resize(count);
-    ids.resize(count);
+class Pile {
+ public:
+  Pile(const Dets<T>& dets, const OverlapRule<T>& rule)
+      : rule_(rule),
+        edges_(4 * (dets.count + kBoxRun)),
+        ids_(dets.count),
+        places_(new uint32_t[dets.count]),
+        columns_{edges_.data(), edges_.size() / 4, 0} {
+    if (rule.threshold >= 1) return;  // no IoU is above 1
+    for (uint32_t i = 0; i < dets.count; ++i) {
+      columns_.put(columns_.count, dets.box(i));
+      ids_[columns_.count] = i;
+      columns_.count += can_overlap(dets.box(i), rule);
+    }
   }
+
+  int64_t size() const { return int64_t(columns_.count); }
+
+  template <class Found>
+  void take_suppressed(const Box<T> box, const Found& found) {
+    const auto find = std::get<FindSuppressed<T>>(kernels().find_suppressed);
+    for (uint32_t left = find(columns_, box, rule_, places_.get()); left > 0;) {
+      const size_t place = places_[--left], last = --columns_.count;
+      found(ids_[place]);
+      columns_.put(place, columns_.box(last));
+      ids_[place] = ids_[last];
+    }
+  }
+
+  // The pile is used up.
+  BoxTree<T> plant(SignalWatch& signals) {
+    std::vector<Box<T>> boxes(columns_.count);
+    for (size_t i = 0; i < boxes.size(); ++i) boxes[i] = columns_.box(i);
+    ids_.resize(boxes.size());
+    edges_ = std::vector<T>();
+    return {std::move(boxes), std::move(ids_), signals};
+  }
+
+ private:
+  OverlapRule<T> rule_;
+  std::vector<T> edges_;
+  std::vector<uint32_t> ids_;
+  std::unique_ptr<uint32_t[]> places_;
+  BoxColumns<T> columns_;
 };
-
-template <class T>
-Pile<T> pile_up(const Dets<T>& dets, const OverlapRule<T>& rule) {
-  Pile<T> pile;
-  if (rule.threshold >= 1) return pile;  // no IoU is above 1
-  pile.resize(dets.count);
-  size_t count = 0;
-  for (uint32_t i = 0; i < dets.count; ++i) {
-    pile.boxes[count] = dets.box(i);
-    pile.ids[count] = i;
-    count += can_overlap(dets.box(i), rule);
-  }
-  pile.resize(count);
-  return pile;
-}
 
 // What bounds the IoU of any box with those under a node.
 template <class T>
@@ -144,23 +166,18 @@ std::vector<Extent<T>> extents_of(const BoxTree<T>& tree, const OverlapRule<T>& 
 template <class T>
 class Candidates {
  public:
-  Candidates(Pile<T> pile, const OverlapRule<T>& rule, SignalWatch& signals)
-      : pile_(std::move(pile)), rule_(rule), signals_(signals) {}
+  Candidates(const Dets<T>& dets, const OverlapRule<T>& rule, SignalWatch& signals)
+      : pile_(dets, rule), rule_(rule), signals_(signals) {}
 
   template <class Found>
   void take_suppressed(const Box<T> box, const Found& found) {
     const OverlapRule<T> rule = rule_;
-    const auto suppressed = [=](const Box<T>& other, uint32_t) {
-      return rule.suppresses(box, other);
-    };
     if (!tree_) {
-      const auto count = static_cast<uint32_t>(pile_.ids.size());
-      const uint32_t taken =
-          take_matches(pile_.boxes.data(), pile_.ids.data(), count, suppressed, found);
-      pile_.resize(count - taken);
-      credit_ += kSweepsPerPlanting * int64_t{taken} - count;
-      if (credit_ + 2 * int64_t{count} >= 0) return;
-      tree_.emplace(std::move(pile_.boxes), std::move(pile_.ids), signals_);
+      const int64_t count = pile_.size();
+      pile_.take_suppressed(box, found);
+      credit_ += kSweepsPerPlanting * (count - pile_.size()) - count;
+      if (credit_ + kTrialSweeps * count >= 0) return;
+      tree_ = pile_.plant(signals_);
       extents_ = extents_of(*tree_, rule);
       return;
     }
@@ -170,11 +187,15 @@ class Candidates {
       const T shared = lesser(rule.intersection(box, extent.hull), extent.most_area);
       return rule.exceeded(shared, area, extent.least_area);
     };
+    const auto suppressed = [=](const Box<T>& other, uint32_t) {
+      return rule.suppresses(box, other);
+    };
     tree_->take(may_suppress, suppressed, found);
   }
 
  private:
-  static constexpr int kSweepsPerPlanting = 24;  // about what a box costs in the tree
+  static constexpr int kSweepsPerPlanting = 64;  // about what a box costs in the tree
+  static constexpr int kTrialSweeps = 2;
 
   Pile<T> pile_;
   OverlapRule<T> rule_;
@@ -187,7 +208,7 @@ class Candidates {
 template <class T>
 void suppress_nearby(const Dets<T>& dets, const OverlapRule<T> rule, Suppression& result) {
   SignalWatch signals;
-  Candidates<T> candidates(pile_up(dets, rule), rule, signals);
+  Candidates<T> candidates(dets, rule, signals);
   for (const Ranked next : rank_by_score(dets)) {
     if (result.owner[next.index] != kNoOwner) continue;
     const auto place = static_cast<int64_t>(result.kept.size());

@@ -7,13 +7,20 @@
 // clang-format on
 
 #include "cpu/kernels/fill.hpp"
+#include "cpu/kernels/overlap.hpp"
 #include "cpu/kernels/scan.hpp"
 #include "cpu/kernels/screen.hpp"
 #include "cpu/kernels/search.hpp"
 
 namespace cascade::CASCADE_ISA {
 
-const Kernels kKernels{
-    CASCADE_TEXT(CASCADE_ISA), scan_tile, cut_patch, fill_lbp, fill_haar, search, screen};
+const Kernels kKernels{CASCADE_TEXT(CASCADE_ISA),
+                       scan_tile,
+                       cut_patch,
+                       fill_lbp,
+                       fill_haar,
+                       search,
+                       screen,
+                       {find_suppressed<float>, find_suppressed<double>}};
 
 }  // namespace cascade::CASCADE_ISA
