@@ -1,7 +1,7 @@
 """Trains on each set with several seeds, and prints the tables of docs/accuracy.md.
 
     python benchmarks/accuracy.py DATA [--presets fast default] [--peer FOLDER]
-    python benchmarks/accuracy.py DATA --validation --vary smoothing=0 blend=0,clutter=0
+    python benchmarks/accuracy.py DATA --validation --vary smoothing=0 shift=0,zoom=0
 
 FOLDER holds opencv_traincascade's model of each set, as SET.xml. Choose defaults with --validation.
 """

@@ -19,20 +19,10 @@ class Copier:
         self._warper, self._options, self._mirror, self._clutter = warper, options, mirror, clutter
 
     def to_fit(self, objects: Indices, n: int, random: np.random.Generator) -> Pixels:
-        poses = self._poses(n, 1, random)
-        patches = self._warper.warp(_evenly(objects, n, random), poses)
-        if self._options.blend:  # two aligned objects make a plausible third
-            some = int(n * self._options.blend)
-            same_poses = Poses(
-                poses.shift[:some], poses.zoom[:some], poses.turn[:some], poses.mirrored[:some]
-            )
-            others = self._warper.warp(random.choice(objects, some), same_poses)
-            self._warper.mix(patches[:some], others, np.arange(some), random.uniform(0, 0.5, some))
-        return self._cluttered(patches, random)
+        return self._copies(objects, self._poses(n, 1, random), random)
 
     def to_judge(self, objects: Indices, n: int, random: np.random.Generator) -> Pixels:
-        poses = self._poses(n, JUDGES_JITTER, random)
-        return self._cluttered(self._warper.warp(_evenly(objects, n, random), poses), random)
+        return self._copies(objects, self._poses(n, JUDGES_JITTER, random), random)
 
     def _poses(self, n: int, jitter: float, random: np.random.Generator) -> Poses:
         options = self._options
@@ -47,13 +37,11 @@ class Copier:
             (random.random(n) < 0.5) & self._mirror,
         )
 
-    def _cluttered(self, patches: Pixels, random: np.random.Generator) -> Pixels:
+    def _copies(self, objects: Indices, poses: Poses, random: np.random.Generator) -> Pixels:
+        evenly = np.resize(random.permutation(objects), len(poses.turn))
+        patches = self._warper.warp(evenly, poses)
         if self._options.clutter:
             chosen = random.integers(len(self._clutter), size=len(patches))
             shares = random.uniform(0, self._options.clutter, len(patches))
             self._warper.mix(patches, self._clutter, chosen, shares)
         return patches
-
-
-def _evenly(objects: Indices, n: int, random: np.random.Generator) -> Indices:
-    return np.resize(random.permutation(objects), n)

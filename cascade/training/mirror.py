@@ -33,7 +33,7 @@ def mirror_is_harmless(
         return False
     taught = np.isin(groups, distinct[::2])
     options = dataclasses.replace(
-        resolve(), clutter=0, blend=0, max_trees=TREES, min_hit_rate=1, max_false_alarm=-1
+        resolve(), clutter=0, max_trees=TREES, min_hit_rate=1, max_false_alarm=-1
     )
     copier = Copier(warper, options, False, np.empty(0, np.uint8))
     lessons, trials = (copier.to_judge(objects[part], COPIES, random) for part in (taught, ~taught))

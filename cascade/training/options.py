@@ -95,7 +95,6 @@ class Options:
     zoom: Annotated[float, _real(0, 0.5)]
     turn: Annotated[float, _real(0, 180)]
     clutter: Annotated[float, _real(0, 0.9)]
-    blend: Annotated[float, _real(0, 1)]
     mirror: Annotated[bool | Literal["auto"], _one_of(True, False, "auto")]
 
     passes: Annotated[int, _whole(1, 10_000)]
