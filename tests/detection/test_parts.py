@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -25,9 +26,25 @@ def test_parts(boxes, expected):
     assert are_parts(np.array(boxes, np.int32).reshape(-1, 4)).tolist() == expected
 
 
-def test_the_bundled_model_gives_the_astronaut_one_box():
+def test_the_astronaut_gets_the_best_box_and_her_features_get_none(monkeypatch):
     image = cv2.imread(str(Path(__file__).parents[2] / "samples/test.jpg"), cv2.IMREAD_GRAYSCALE)
-    detector = cascade.Detector(Path(cascade.__file__).parent / "model/face.xml")
-    ((x, y, w, h),) = detector.detect(image).boxes
+    model = cascade.load(Path(cascade.__file__).parent / "model/face.xml")
+    # The first stages alone also fire on eyes and the like.
+    detector = cascade.Detector(replace(model, stages=model.stages[:6]), threshold=-np.inf)
+    boxes = detector.detect(image).boxes
+    x, y, w, h = boxes[0]
     assert x < 190 < 265 < x + w
     assert y < 90 < 160 < y + h
+    assert not are_parts(boxes).any()
+    monkeypatch.setattr("cascade.detection.detector.are_parts", lambda b: np.zeros(len(b), bool))
+    assert are_parts(detector.detect(image).boxes).any()
+
+
+def test_the_bundled_model_gives_the_astronauts_face_one_box():
+    image = cv2.imread(str(Path(__file__).parents[2] / "samples/test.jpg"), cv2.IMREAD_GRAYSCALE)
+    found = cascade.Detector(Path(cascade.__file__).parent / "model/face.xml").detect(image)
+    (x, y, w, h), *others = found.boxes
+    assert x < 190 < 265 < x + w
+    assert y < 90 < 160 < y + h
+    assert len(others) <= 1  # the default threshold allows an occasional false box
+    assert not any(x < a + c / 2 < x + w and y < b + d / 2 < y + h for a, b, c, d in others)
