@@ -19,10 +19,10 @@ class Copier:
         self._warper, self._options, self._mirror, self._clutter = warper, options, mirror, clutter
 
     def to_fit(self, objects: Indices, n: int, random: np.random.Generator) -> Pixels:
-        return self._copies(objects, self._poses(n, 1, random), random)
+        return self._copies(objects, n, 1, random)
 
     def to_judge(self, objects: Indices, n: int, random: np.random.Generator) -> Pixels:
-        return self._copies(objects, self._poses(n, JUDGES_JITTER, random), random)
+        return self._copies(objects, n, JUDGES_JITTER, random)
 
     def _poses(self, n: int, jitter: float, random: np.random.Generator) -> Poses:
         options = self._options
@@ -37,8 +37,11 @@ class Copier:
             (random.random(n) < 0.5) & self._mirror,
         )
 
-    def _copies(self, objects: Indices, poses: Poses, random: np.random.Generator) -> Pixels:
-        evenly = np.resize(random.permutation(objects), len(poses.turn))
+    def _copies(
+        self, objects: Indices, n: int, jitter: float, random: np.random.Generator
+    ) -> Pixels:
+        poses = self._poses(n, jitter, random)
+        evenly = np.resize(random.permutation(objects), n)
         patches = self._warper.warp(evenly, poses)
         if self._options.clutter:
             chosen = random.integers(len(self._clutter), size=len(patches))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import cascade
+from cascade.cli.model_files import BUNDLED
 from cascade.detection.parts import are_parts
 
 FACE = (100, 100, 90, 90)
@@ -26,23 +27,26 @@ def test_parts(boxes, expected):
     assert are_parts(np.array(boxes, np.int32).reshape(-1, 4)).tolist() == expected
 
 
-def test_the_astronaut_gets_the_best_box_and_her_features_get_none(monkeypatch):
-    image = cv2.imread(str(Path(__file__).parents[2] / "samples/test.jpg"), cv2.IMREAD_GRAYSCALE)
-    model = cascade.load(Path(cascade.__file__).parent / "model/face.xml")
+@pytest.fixture
+def astronaut():
+    return cv2.imread(str(Path(__file__).parents[2] / "samples/test.jpg"), cv2.IMREAD_GRAYSCALE)
+
+
+def test_the_astronaut_gets_the_best_box_and_her_features_get_none(astronaut, monkeypatch):
+    model = cascade.load(BUNDLED)
     # The first stages alone also fire on eyes and the like.
     detector = cascade.Detector(replace(model, stages=model.stages[:6]), threshold=-np.inf)
-    boxes = detector.detect(image).boxes
+    boxes = detector.detect(astronaut).boxes
     x, y, w, h = boxes[0]
     assert x < 190 < 265 < x + w
     assert y < 90 < 160 < y + h
     assert not are_parts(boxes).any()
     monkeypatch.setattr("cascade.detection.detector.are_parts", lambda b: np.zeros(len(b), bool))
-    assert are_parts(detector.detect(image).boxes).any()
+    assert are_parts(detector.detect(astronaut).boxes).any()
 
 
-def test_the_bundled_model_gives_the_astronauts_face_one_box():
-    image = cv2.imread(str(Path(__file__).parents[2] / "samples/test.jpg"), cv2.IMREAD_GRAYSCALE)
-    found = cascade.Detector(Path(cascade.__file__).parent / "model/face.xml").detect(image)
+def test_the_bundled_model_gives_the_astronauts_face_one_box(astronaut):
+    found = cascade.Detector(BUNDLED).detect(astronaut)
     (x, y, w, h), *others = found.boxes
     assert x < 190 < 265 < x + w
     assert y < 90 < 160 < y + h
