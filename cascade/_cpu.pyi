@@ -11,7 +11,6 @@ _Ints = NDArray[np.int32]
 _Floats = NDArray[np.float32]
 _Scores = NDArray[np.float64]
 
-KEPT_SUM_WORDS: int
 NARROW_CELL_AREA: int
 
 def instruction_set() -> str: ...
@@ -19,6 +18,8 @@ def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
 def parallel_seconds() -> float:
     """The processor time that calling threads have spent on work that threads can share."""
+
+def kept_sum_words(haar: bool, /) -> int: ...
 
 class Model:
     def __init__(

@@ -62,12 +62,12 @@ def random_tree(rng, kind, width, height, depth, tilted):
     return Tree(tuple(nodes), tuple(leaves))
 
 
-def random_model(seed, kind, window=(24, 24), depth=1, tilted=False, n_stages=3):
+def random_model(seed, kind, window=(24, 24), depth=1, tilted=False, n_stages=3, most_trees=8):
     """Each stage passes roughly half of the windows."""
     rng = np.random.default_rng(seed)
     stages = []
     for _ in range(n_stages):
-        n_trees = rng.integers(3, 9)
+        n_trees = rng.integers(3, most_trees + 1)
         trees = tuple(random_tree(rng, kind, *window, depth, tilted) for _ in range(n_trees))
         typical = sum(np.mean(tree.leaves) for tree in trees)
         stages.append(Stage(single(typical - 0.2), trees))

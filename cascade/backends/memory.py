@@ -12,6 +12,6 @@ def sample_bytes(space: FeatureSpace) -> int:
     return points * (2 if narrow else 4) + 4 * space.width * space.height + 100
 
 
-def feature_bytes(n_samples: int) -> int:
+def feature_bytes(space: FeatureSpace, n_samples: int) -> int:
     """A cached feature's codes and their padding, its description, range and kept histograms."""
-    return n_samples + 128 + 2 * ROW_LENGTH + 8 + 4 * _cpu.KEPT_SUM_WORDS
+    return n_samples + 128 + 2 * ROW_LENGTH + 8 + 4 * _cpu.kept_sum_words(space.kind == "haar")

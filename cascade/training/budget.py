@@ -46,7 +46,7 @@ def share_out(
     positives, negatives = stage_counts(data, options)
     held_out = positives // 2 if options.hold_out else 0
     samples = (positives + negatives + held_out) * sample_bytes(space)
-    per_feature = feature_bytes(positives + negatives)
+    per_feature = feature_bytes(space, positives + negatives)
     least_stage = samples + LEAST_BLOCK_FEATURES * per_feature
 
     if least_stage > max(memory, DEFAULT_MEMORY):

@@ -42,10 +42,11 @@ void compare_scans(bool haar, bool tilted, int side) {
   std::vector<Tree> trees;
   std::vector<Node> nodes;
   std::vector<float> leaves;
-  for (int n_trees : {2, 5, 14}) {
+  // The survivors are packed before the long stages, of which the last has only stumps.
+  for (int n_trees : {2, 5, 14, 3, 4, 60, 61}) {
     stages.push_back({int32_t(trees.size()), n_trees, -0.4f});
     for (int t = 0; t < n_trees; ++t) {
-      const int n_nodes = between(1, 2);
+      const int n_nodes = n_trees == 61 ? 1 : between(1, 2);
       trees.push_back({int32_t(nodes.size()), n_nodes, int32_t(leaves.size())});
       for (int n = 0; n < n_nodes; ++n) {
         Node node{random_feature(haar, tilted, side),
@@ -59,8 +60,8 @@ void compare_scans(bool haar, bool tilted, int side) {
       for (int leaf = 0; leaf <= n_nodes; ++leaf) leaves.push_back(real(1));
     }
   }
-  const ScanPlan plan(
-      {side, side, 3, haar, tilted, stages.data(), trees.data(), nodes.data(), leaves.data()});
+  const ScanPlan plan({side, side, int(stages.size()), haar, tilted, stages.data(), trees.data(),
+                       nodes.data(), leaves.data()});
   const int width = between(side, 700), height = between(side, 150);
   std::vector<uint8_t> pixels(size_t(width) * height);
   for (uint8_t& pixel : pixels) pixel = uint8_t(generator());
@@ -112,6 +113,7 @@ void compare_training(bool haar, bool narrow) {
   const SplitRule rule{haar, false, 0.05f};
   std::vector<uint8_t> codes[2];
   Split splits[2];
+  float estimates[2];
   for (int set = 0; set < 2; ++set) {
     Scratch scratch;
     std::vector<float> ranges(2 * kFeatures);
@@ -126,14 +128,18 @@ void compare_training(bool haar, bool narrow) {
     splits[set] =
         kSets[set]->search({all.data(), weights.data(), weights.data(), &tier, 1, rule, &best},
                            block, all.data(), kFeatures, scratch);
-    std::vector<KeptSums> kept(kFeatures);
+    std::vector<int32_t> kept(kFeatures * kept_sum_words(haar));
     std::vector<float> gains(kFeatures);
     const std::vector<int32_t> changes(weights.begin(), weights.end());
     best = -1;
     kSets[set]->screen({all.data(), changes.data(), {0, 70, kSamples}, {0, 0}, rule, 0, &best},
                        block, kFeatures, kept.data(), gains.data());
-    expect(gains[splits[set].row] == splits[set].gain, "the screening");
+    estimates[set] = gains[splits[set].row];
   }
+  // Haar's estimate is an upper bound.
+  expect(estimates[0] == estimates[1] &&
+             (haar ? estimates[0] >= splits[0].gain : estimates[0] == splits[0].gain),
+         "the screening");
   for (int f = 0; f < kFeatures; ++f)
     expect(!std::memcmp(&codes[0][f * kStride], &codes[1][f * kStride], kSamples),
            "the value cache");

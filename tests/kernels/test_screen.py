@@ -17,10 +17,11 @@ def stage(backend, kind, rules, contrast, n_rows, slot):
     return booster, booster.fill(rows, slot), np.arange(n_rows, dtype=np.int32)
 
 
+@pytest.mark.parametrize(("kind", "n_bins"), [("lbp", 256), ("haar", 64)])
 @pytest.mark.parametrize("n_rows", [8, 21, 131])
-def test_kept_sums_stay_within_their_stated_drift(backend, n_rows):
+def test_kept_sums_stay_within_their_stated_drift(backend, n_rows, kind, n_bins):
     rules = BoostRules("gentle", False, 0.98, 1, 0, 1)
-    booster, block, rows = stage(backend, "lbp", rules, 20, n_rows, 0)
+    booster, block, rows = stage(backend, kind, rules, 20, n_rows, 0)
     codes, sums = booster.memory_of(0, n_rows)
     n_changed = []
     for _ in range(12):
@@ -28,8 +29,10 @@ def test_kept_sums_stay_within_their_stated_drift(backend, n_rows):
         drifts, n_changes = block.screening()
         weights = booster.native.weights()
         for side, own in enumerate([np.s_[:N_POSITIVE], np.s_[N_POSITIVE:N_SAMPLES]]):
-            exact = [np.bincount(row[own], weights[own], 256) for row in codes]
-            error = np.abs(sums[:, 256 * side :][:, :256] - exact).sum(axis=1).max()
+            exact = [
+                np.bincount(row[own] // (256 // n_bins), weights[own], n_bins) for row in codes
+            ]
+            error = np.abs(sums[:, n_bins * side :][:, :n_bins] - exact).sum(axis=1).max()
             assert error <= drifts[side] < 2**30 / 1000
         n_changed.append(n_changes)
     assert n_changed[0] == N_SAMPLES and np.median(n_changed) < N_SAMPLES / 2

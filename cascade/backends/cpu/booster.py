@@ -50,7 +50,8 @@ class CpuBooster:
         """A block's codes, and its kept histograms."""
         # An odd number of lines per row keeps rows that are read together in different cache sets.
         stride = (math.ceil(self._n_fitted / _CACHE_LINE) | 1) * _CACHE_LINE
-        memory = self._slots.take(slot, n_rows * (stride + 4 * _cpu.KEPT_SUM_WORDS))
+        kept_bytes = 4 * _cpu.kept_sum_words(self._kind == "haar")
+        memory = self._slots.take(slot, n_rows * (stride + kept_bytes))
         codes, sums = memory[: n_rows * stride], memory[n_rows * stride :].view(np.int32)
         return codes.reshape(n_rows, -1), sums.reshape(n_rows, -1)
 

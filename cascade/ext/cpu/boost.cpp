@@ -38,7 +38,7 @@ class Booster {
     Block block{features, codes, {}, nullptr};
     samples_.fill(block, counts_.fitted(), threads_);
     if (!sums) return block;
-    require(sums->shape(0) == block.n_rows() && sums->shape(1) == kWords<KeptSums>,
+    require(sums->shape(0) == block.n_rows() && sums->shape(1) == kept_sum_words(rule_.ordered),
             "there must be kept sums per feature");
     block.screen = std::make_unique<Screen>(*sums, counts_);
     return block;
@@ -162,7 +162,7 @@ void bind_boost(nb::module_& module) {
       .def("add_tree", add_tree<Booster>)
       .def("scores", &Booster::scores)
       .def("weights", &Booster::weights);
-  module.attr("KEPT_SUM_WORDS") = kWords<KeptSums>;
+  module.def("kept_sum_words", kept_sum_words);
 }
 
 }  // namespace cascade

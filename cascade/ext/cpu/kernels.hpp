@@ -42,6 +42,7 @@ class Buffer {
 
 struct Scratch {
   Buffer taps, starts, patterns, weights, pixels, integrals, diagonals, values, skips;
+  Buffer windows, packed;
 };
 
 // The integrals of a stage's samples, as [point, sample]. The tilted points follow the upright.
@@ -90,11 +91,17 @@ struct Search {
   std::atomic<float>* best_gain;  // shared by the threads; it only prunes
 };
 
-// A row's histograms of the positives and of the negatives, kept from round to round.
+// A row's histograms of the positives and of the negatives, kept from round to round. Haar's bins
+// are in order, so that four can be kept as one and still bound the gain.
+template <bool kHaar>
 struct KeptSums {
-  int32_t of_class[2][kBins];
+  static constexpr int kShift = kHaar ? 2 : 0, kKeptBins = kBins >> kShift;
+  int32_t of_class[2][kKeptBins];
   int32_t padding[16];  // keeps rows that are summed together apart from 4 KB aliasing
 };
+inline size_t kept_sum_words(bool haar) {
+  return haar ? kWords<KeptSums<true>> : kWords<KeptSums<false>>;
+}
 
 // Each class's sums are multiplied by its scale, and then take in the changes of some samples.
 struct Screening {
@@ -143,7 +150,7 @@ struct Kernels {
   void (*fill_haar)(const SampleIntegrals&, const int16_t* features, int n_features, int n_samples,
                     Scratch&, CacheBlock);
   Split (*search)(const Search&, CacheBlock, const int32_t* rows, int n_rows, Scratch&);
-  void (*screen)(const Screening&, CacheBlock, int n_rows, KeptSums*, float* gains);
+  void (*screen)(const Screening&, CacheBlock, int n_rows, int32_t* kept_sums, float* gains);
   std::tuple<FindSuppressed<float>, FindSuppressed<double>> find_suppressed;
   const RefinerKernels* refiner;
 };

@@ -17,27 +17,42 @@ Layout layout_for(const Model& model, bool narrow, int step) {
   const int planes = !model.haar ? 1 : model.tilted ? 4 : 3;
   // An odd number of cache lines spreads the rows over all cache sets.
   const int line = narrow ? 32 : 16;
-  return {step, half, half * step, (half * step * planes / line | 1) * line};
+  return {step, half, half * step, (half * step * planes / line | 1) * line, 1};
 }
 
-PlannedNode plan_node(const Feature& feature, bool haar, const Layout& layout) {
-  PlannedNode node{};
-  const Rect cell = feature.rects[0];
-  for (int i = 0; i < 4 && !haar; ++i) {
-    node.corners[i] = (cell.y + i * cell.height) * layout.stride;
-    node.corners[4 + i] = layout.column(cell.x + i * cell.width);
+Layout packed_layout(const Model& model, int lanes) {
+  const int stride = (model.width + 1) * lanes;
+  return {1, 0, (model.height + 1) * stride, stride, lanes};
+}
+
+LbpTest plan_lbp(const Node& node, const Layout& layout) {
+  LbpTest test;
+  const Rect cell = node.feature.rects[0];
+  for (int i = 0; i < 4; ++i) {
+    test.rows[i] = (cell.y + i * cell.height) * layout.stride;
+    test.columns[i] = layout.column(cell.x + i * cell.width);
   }
-  for (int i = 0; i < 12 && haar; ++i) {
+  std::copy_n(node.subset, 8, test.subset);
+  return test;
+}
+
+HaarTest plan_haar(const Node& node, const Layout& layout, Shape& shape) {
+  HaarTest test;
+  const Feature& feature = node.feature;
+  for (int i = 0; i < 12; ++i) {
     const Point p = rect_corner(feature.rects[i / 4], feature.tilted, i % 4);
-    node.corners[i] = layout.offset(feature.tilted ? kTiltedPlane : kSumPlane, p.x, p.y);
+    test.corners[i] = layout.offset(feature.tilted ? kTiltedPlane : kSumPlane, p.x, p.y);
   }
+  std::copy_n(feature.weights, 3, test.weights);
+  test.threshold = node.threshold;
+  shape = feature.weights[2] == 0 ? Shape::kTwoRects : Shape::kThreeRects;
   // Swapping corners 0 and 3, or 1 and 2, keeps a sum, and brings each edge to the end in turn.
-  int32_t *a = node.corners, *b = node.corners + 4;
-  for (int turn = 0; turn < 4 && haar && feature.weights[2] == 0 && !node.shares_edge; ++turn) {
+  int32_t *a = test.corners, *b = test.corners + 4;
+  for (int turn = 0; turn < 4 && shape == Shape::kTwoRects; ++turn) {
     for (int32_t* rect : {a, b}) std::swap(rect[turn % 2], rect[3 - turn % 2]);
-    node.shares_edge = a[2] == b[2] && a[3] == b[3];
+    if (a[2] == b[2] && a[3] == b[3]) shape = Shape::kSharedEdge;
   }
-  return node;
+  return test;
 }
 
 struct Outcome {
@@ -107,40 +122,62 @@ PlannedStage round_stage(const Model& model, Stage stage, int32_t limit,
   return plan;
 }
 
-}  // namespace
+// Adds a stage's nodes. `trees` holds its leaves, or nothing if it is not rounded.
+void plan_nodes(const Model& model, Stage stage, const std::vector<Outcomes>& trees,
+                bool only_stumps, Addressing& addressing) {
+  std::vector<PlannedNode>& nodes = addressing.nodes;
+  const size_t first = nodes.size();
+  for (size_t t = 0; t < trees.size(); ++t) {
+    const Tree tree = model.trees[stage.first_tree + t];
+    for (int n = 0; n < tree.n_nodes; ++n) {
+      const Node& node = model.nodes[tree.first_node + n];
+      PlannedNode& planned = nodes.emplace_back();
+      if (model.haar)
+        planned.haar = plan_haar(node, addressing.layout, planned.shape);
+      else
+        planned.lbp = plan_lbp(node, addressing.layout);
+      planned.right = trees[t][std::max(-node.right, 0)].rounded;
+      planned.left = trees[t][std::max(-node.left, 0)].rounded;
+      if (tree.n_nodes == 1) planned.left -= planned.right;
+      planned.left_node = int8_t(std::max(node.left, 0));
+      planned.right_node = int8_t(std::max(node.right, 0));
+    }
+  }
+  // Rounded leaves add up in any order, and in this one the processor foresees each shape.
+  if (only_stumps)
+    std::stable_sort(nodes.begin() + first, nodes.end(),
+                     [](const PlannedNode& a, const PlannedNode& b) { return a.shape < b.shape; });
+}
 
-ScanPlan::ScanPlan(const Model& flat) : model(flat), narrow(!flat.haar) {
+bool has_narrow_cells(const Model& model) {
   int n_nodes = 0;
   for (int s = 0; s < model.n_stages; ++s)
     for (int t = 0; t < model.stages[s].n_trees; ++t)
       n_nodes += model.trees[model.stages[s].first_tree + t].n_nodes;
-  for (int n = 0; n < n_nodes; ++n) {
-    const Rect cell = model.nodes[n].feature.rects[0];
-    narrow = narrow && cell.width * cell.height <= kNarrowCellArea;
-  }
-  for (int step : {1, 2}) {
-    layouts[step - 1] = layout_for(model, narrow, step);
-    for (int n = 0; n < n_nodes; ++n)
-      nodes[step - 1].push_back(plan_node(model.nodes[n].feature, model.haar, layouts[step - 1]));
-  }
+  return !model.haar && std::all_of(model.nodes, model.nodes + n_nodes, [](const Node& node) {
+    return node.feature.rects[0].width * node.feature.rects[0].height <= kNarrowCellArea;
+  });
+}
+
+}  // namespace
+
+ScanPlan::ScanPlan(const Model& flat) : model(flat), narrow(has_narrow_cells(flat)) {
+  for (int step : {1, 2}) bands[step - 1].layout = layout_for(model, narrow, step);
+  for (int wide : {0, 1}) packed[wide].layout = packed_layout(model, (narrow ? 16 : 8) << wide);
   for (int s = 0; s < model.n_stages; ++s) {
-    const Tree* own = model.trees + model.stages[s].first_tree;
-    ends_in_lbp_stumps = !model.haar && std::all_of(own, own + model.stages[s].n_trees,
-                                                    [](Tree t) { return t.n_nodes == 1; });
     std::vector<Outcomes> trees;
     PlannedStage& stage =
         stages.emplace_back(round_stage(model, model.stages[s], narrow ? 32766 : 1 << 30, trees));
+    stage.first_node = int(bands[0].nodes.size());
     for (size_t t = 0; t < trees.size(); ++t) {
       const Tree tree = model.trees[model.stages[s].first_tree + t];
       most_nodes = std::max(most_nodes, tree.n_nodes);
-      for (int n = tree.first_node; n < tree.first_node + tree.n_nodes; ++n)
-        for (auto& planned : nodes) {
-          planned[n].left = trees[t][std::max(-model.nodes[n].left, 0)].rounded;
-          planned[n].right = trees[t][std::max(-model.nodes[n].right, 0)].rounded;
-        }
-      // A stump then only adds the difference where a window goes left.
-      if (tree.n_nodes == 1) stage.start += nodes[0][tree.first_node].right;
+      stage.n_nodes += tree.n_nodes;
+      if (tree.n_nodes == 1) stage.start += trees[t][-model.nodes[tree.first_node].right].rounded;
     }
+    stage.only_stumps = stage.rounded && stage.n_nodes == model.stages[s].n_trees;
+    for (Addressing* each : {&bands[0], &bands[1], &packed[0], &packed[1]})
+      plan_nodes(model, model.stages[s], trees, stage.only_stumps, *each);
   }
 }
 

@@ -16,18 +16,38 @@ constexpr int kMostVectorNodes = 63;  // larger trees are walked, one window at 
 
 enum Plane { kSumPlane, kSquarePlane, kNormPlane, kTiltedPlane };
 
-// A buffer row holds one row of each plane. At step 2 the even and the odd columns lie apart, so
-// that neighbouring windows are neighbours in memory at either step.
+// In a band, a buffer row holds one row of each plane. At step 2 the even and the odd columns lie
+// apart, so that neighbouring windows are neighbours in memory at either step. Packed windows have
+// a vector of `pitch` lanes for each point.
 struct Layout {
-  int step, half, plane, stride;
-  int column(int x) const { return step == 2 ? (x >> 1) + (x & 1) * half : x; }
+  int step, half, plane, stride, pitch;
+  int column(int x) const { return step == 2 ? (x >> 1) + (x & 1) * half : x * pitch; }
   int offset(Plane which, int x, int y) const { return y * stride + which * plane + column(x); }
 };
 
+// Haar's two rectangles share an edge if their last two corners are the same.
+enum class Shape : int16_t { kSharedEdge, kTwoRects, kThreeRects };
+
+struct HaarTest {
+  int32_t corners[12];  // four per rectangle
+  float weights[3], threshold;
+};
+
+struct LbpTest {
+  int32_t rows[4], columns[4];
+  uint32_t subset[8];
+};
+
 struct PlannedNode {
-  int32_t corners[12];  // LBP: four rows, then four columns. Haar: four per rectangle
-  int32_t left, right;  // the rounded leaf, where that child is one
-  bool shares_edge;     // Haar: two rectangles, whose last two corners are the same
+  union {
+    HaarTest haar;
+    LbpTest lbp;
+  };
+  // The rounded leaf, where that child is one. A stump's `right` is part of its stage's start, and
+  // its `left` is the difference.
+  int32_t left, right;
+  int8_t left_node, right_node;  // or 0
+  Shape shape;
 };
 
 // A rounded sum below `may_pass` fails and one from `must_pass` passes. Between them, and
@@ -35,17 +55,24 @@ struct PlannedNode {
 struct PlannedStage {
   bool rounded;
   int32_t start, may_pass, must_pass;
+  int first_node = 0, n_nodes = 0;
+  bool only_stumps = false;  // they may then be in another order than the model's
+  bool passes_all() const { return must_pass <= 0; }  // such as a stage of totals
+};
+
+struct Addressing {
+  Layout layout;
+  std::vector<PlannedNode> nodes;
 };
 
 struct ScanPlan {
   explicit ScanPlan(const Model& model);
 
   Model model;
-  bool narrow;                      // integrals and sums have 16 bits
-  bool ends_in_lbp_stumps = false;  // whether the last stage has nothing else
+  bool narrow;  // integrals and sums have 16 bits
   int most_nodes = 1;
-  Layout layouts[2];  // by step - 1
-  std::vector<PlannedNode> nodes[2];
+  Addressing bands[2];   // by step - 1
+  Addressing packed[2];  // for vectors of 32 and of 64 bytes
   std::vector<PlannedStage> stages;
 };
 

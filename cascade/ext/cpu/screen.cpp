@@ -76,11 +76,10 @@ std::vector<int32_t> Screen::contenders(CacheBlock block, const std::vector<uint
                       margin,
                       &best_gain};
   std::vector<float> gains(sums_.shape(0));
-  auto* sums = reinterpret_cast<KeptSums*>(sums_.data());
   const size_t run = range_size(gains.size(), threads, 8, 128);
   in_scattered_runs(gains.size(), run, threads, [&](size_t first, int count, int) {
     kernels().screen(job, {block.codes + first * block.stride, nullptr, block.stride}, count,
-                     sums + first, &gains[first]);
+                     &sums_(first, 0), &gains[first]);
   });
 
   double least = double(best_gain) - margin;

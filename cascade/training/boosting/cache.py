@@ -49,7 +49,7 @@ class FeaturePool:
 class ValueCache:
     def __init__(self, booster: Booster, n_samples: int, pool: FeaturePool, n_bytes: int) -> None:
         self._booster, self._pool = booster, pool
-        per_feature = feature_bytes(n_samples)
+        per_feature = feature_bytes(pool.space, n_samples)
         room = n_bytes // per_feature
         self._spill_size = max(
             LEAST_BLOCK_FEATURES, min(room // 2, SPILL_BLOCK_BYTES // per_feature)

@@ -1,6 +1,7 @@
 // What C++17 has no standard spelling for.
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 
 #ifdef _MSC_VER
@@ -26,6 +27,8 @@ CASCADE_INLINE V settled(V vector) {
 #endif
   return vector;
 }
+
+inline int count_bits(uint32_t mask) { return int(std::bitset<32>(mask).count()); }
 
 inline int lowest_bit(uint64_t mask) {
 #ifdef _MSC_VER

@@ -60,11 +60,11 @@ struct HaarRects {
 
   // `corner(i)` gives the address of corner i % 4 of rectangle i / 4.
   template <class Corner>
-  CASCADE_INLINE HaarRects(const Feature& feature, const void* window_norms, Corner corner)
+  CASCADE_INLINE HaarRects(const float* rect_weights, const void* window_norms, Corner corner)
       : norms(window_norms) {
     for (int i = 0; i < 4 * kRects; ++i) corners[i] = corner(i);
     if (kSharedEdge) corners[6] = corners[2], corners[7] = corners[3];
-    for (int r = 0; r < kRects; ++r) weights[r] = F32::splat(feature.weights[r]);
+    for (int r = 0; r < kRects; ++r) weights[r] = F32::splat(rect_weights[r]);
   }
 
   CASCADE_INLINE F32 value(ptrdiff_t at) const {

@@ -22,7 +22,7 @@ CASCADE_INLINE LbpGrid<V> lbp_grid(const SampleIntegrals& integrals, Rect cell) 
 template <int kRects>
 CASCADE_INLINE HaarRects<kRects> haar_rects(const SampleIntegrals& integrals,
                                             const Feature& feature) {
-  return {feature, integrals.norms, [&](int i) {
+  return {feature.weights, integrals.norms, [&](int i) {
             const Point p = rect_corner(feature.rects[i / 4], feature.tilted, i % 4);
             return static_cast<const uint32_t*>(integrals.sums) +
                    integrals.offset(feature.tilted, p.x, p.y);

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #define CASCADE_SHUFFLES
+#define CASCADE_PACKING
 
 namespace cascade::avx2 {
 
@@ -151,6 +152,21 @@ inline I16 blend_rows(I16 top, I16 bottom, int weight) {
   };
   return {_mm256_packs_epi32(blend(_mm256_unpacklo_epi16(top.v, bottom.v)),
                              blend(_mm256_unpackhi_epi16(top.v, bottom.v)))};
+}
+
+// For kernels/transpose.hpp, which says what they do.
+template <class V>
+constexpr int kRunLength = V::lanes / 2;
+template <class T>
+Integers<T> load_runs(const T* from, const int32_t* starts) {
+  auto run = [&](int index) { return (const __m128i*)(from + starts[index]); };
+  return {_mm256_loadu2_m128i(run(kRunLength<Integers<T>>), run(0))};
+}
+inline void zip(I16 a, I16 b, I16& low, I16& high) {
+  low = {_mm256_unpacklo_epi16(a.v, b.v)}, high = {_mm256_unpackhi_epi16(a.v, b.v)};
+}
+inline void zip(I32 a, I32 b, I32& low, I32& high) {
+  low = {_mm256_unpacklo_epi32(a.v, b.v)}, high = {_mm256_unpackhi_epi32(a.v, b.v)};
 }
 
 }  // namespace cascade::avx2

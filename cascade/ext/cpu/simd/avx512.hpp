@@ -8,6 +8,7 @@
 #include <cstdint>
 
 #define CASCADE_SHUFFLES
+#define CASCADE_PACKING
 
 namespace cascade::avx512 {
 
@@ -148,6 +149,27 @@ inline I16 blend_rows(I16 top, I16 bottom, int weight) {
   };
   return {_mm512_packs_epi32(blend(_mm512_unpacklo_epi16(top.v, bottom.v)),
                              blend(_mm512_unpackhi_epi16(top.v, bottom.v)))};
+}
+
+// For kernels/transpose.hpp, which says what they do.
+template <class V>
+constexpr int kRunLength = 16;
+inline I16 load_runs(const uint16_t* from, const int32_t* starts) {
+  auto run = [&](int index) { return _mm256_loadu_si256((const __m256i*)(from + starts[index])); };
+  return {_mm512_inserti64x4(_mm512_castsi256_si512(run(0)), run(8), 1)};
+}
+inline I32 load_runs(const uint32_t* from, const int32_t* starts) {
+  return I32::load(from + starts[0]);
+}
+template <class V>
+void unzip_blocks(V a, V b, V& even, V& odd) {
+  even = {_mm512_shuffle_i32x4(a.v, b.v, 0x88)}, odd = {_mm512_shuffle_i32x4(a.v, b.v, 0xdd)};
+}
+inline void zip(I16 a, I16 b, I16& low, I16& high) {
+  low = {_mm512_unpacklo_epi16(a.v, b.v)}, high = {_mm512_unpackhi_epi16(a.v, b.v)};
+}
+inline void zip(I32 a, I32 b, I32& low, I32& high) {
+  low = {_mm512_unpacklo_epi32(a.v, b.v)}, high = {_mm512_unpackhi_epi32(a.v, b.v)};
 }
 
 }  // namespace cascade::avx512
