@@ -20,6 +20,8 @@ def parallel_seconds() -> float:
     """The processor time that calling threads have spent on work that threads can share."""
 
 def kept_sum_words(haar: bool, /) -> int: ...
+def read_files(paths: Sequence[str], most_bytes: int, /) -> list[bytes]:
+    """Empty for a file that is larger, is no plain file, or cannot be read."""
 
 class Model:
     def __init__(
@@ -80,8 +82,8 @@ def nms(
     dets: NDArray[np.float32] | NDArray[np.float64], iou_thr: float, offset: int
 ) -> tuple[NDArray[np.int64], NDArray[np.int64]]: ...
 def group(
-    rects: NDArray[np.int32], scores: NDArray[np.float64], min_neighbors: int, eps: float
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]: ...
+    rects: NDArray[np.int32], scores: NDArray[np.float64], min_neighbors: list[int], eps: float
+) -> list[tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]]: ...
 
 class Refiner:
     """A validated refiner; core/refiner.h says what each number does."""

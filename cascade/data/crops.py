@@ -32,6 +32,12 @@ def resized(pixels: Grey, size: Size) -> Grey:
     return cast("Grey", cv2.resize(pixels, size, interpolation=method))
 
 
+def cut_padded(pixels: Grey, left: int, top: int, width: int, height: int) -> Grey:
+    """The part of the pixels, whose edge repeats where the part leaves them."""
+    rows = pixels.take(np.arange(top, top + height), axis=0, mode="clip")
+    return rows.take(np.arange(left, left + width), axis=1, mode="clip")
+
+
 def cut_crop(name: str, pixels: Grey, box: Region, in_scene: bool, window: Size) -> Crop:
     """The object with its surroundings. Its group is left for the caller to set."""
     height, width = pixels.shape
@@ -75,8 +81,7 @@ def _shown(pixels: Grey, region: Region) -> Grey:
         return pixels
     left, right = _whole_pixels(region[0], region[2])
     top, bottom = _whole_pixels(region[1], region[3])
-    rows = pixels.take(np.arange(top, bottom), axis=0, mode="clip")
-    return rows.take(np.arange(left, right), axis=1, mode="clip")
+    return cut_padded(pixels, left, top, right - left, bottom - top)
 
 
 def patches(crops: Sequence[Crop], window: Size, margin: Size = (0, 0)) -> NDArray[np.uint8]:

@@ -144,6 +144,7 @@ def cut_crops(
         map_images(
             lambda image: _cut(image, window),
             images,
+            len(images),
             lambda cut: cut.n_pixels,
             "Cutting out positives",
             threads,

@@ -150,6 +150,9 @@ class SourceReader:
             self.notices.progress(Warn(f"{name} has no box of class {listed}."))
 
     def _from_path(self, name: str) -> list[ListedImage]:
+        # At once, since a caller may pass thousands of these.
+        if self.role != "val" and is_image_name(name) and os.path.isfile(name):  # noqa: PTH113
+            return [image_file(name)]
         path = Path(name)
         if not name or not os.path.exists(name):  # noqa: PTH110 (this one never raises)
             raise CascadeError(

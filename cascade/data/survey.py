@@ -3,8 +3,8 @@
 import itertools
 import struct
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, closing
 from typing import NamedTuple, TypeVar
 
 from cascade.data.boxes import settle_boxes
@@ -13,6 +13,7 @@ from cascade.data.notices import Notices
 from cascade.data.value import Picture
 from cascade.errors import CascadeError
 from cascade.media.images import Grey, doubt_about
+from cascade.media.small_files import read_small_greys
 from cascade.prefetch import collect_ahead, map_ahead
 from cascade.progress import Progress, Step
 from cascade.units import Size, format_size
@@ -25,6 +26,7 @@ Attempt = tuple[Grey, bytes] | str  # the pixels and their digest, or why there 
 THREADED_PIXELS = 100 * 100
 PIXELS_AT_ONCE = 128 << 20  # bounds the memory when many threads meet large photos
 STEP_EVERY = 256
+RUN, MOST_RUNS_AHEAD = 256, 4  # of small files; more threads would wait for the interpreter
 
 
 class OpenedImage(NamedTuple):
@@ -49,32 +51,52 @@ def pixel_digest(pixels: Grey) -> bytes:
 
 def map_images(
     work: Callable[[Item], Result],
-    items: Sequence[Item],
+    items: Iterable[Item],
+    n_items: int,
     pixels_of: Callable[[Result], int],
     label: str,
     threads: int,
     progress: Progress,
 ) -> Iterator[Result]:
     """`work` of each item, in order. Few results wait at a time, so images do not pile up."""
+    n_pixels = 0  # of the latest result
 
     def depth(result: Result) -> int:
+        nonlocal n_pixels
         n_pixels = pixels_of(result)
         threaded = threads > 1 and n_pixels >= THREADED_PIXELS
         return min(2 * threads, PIXELS_AT_ONCE // n_pixels) if threaded else 0
 
     for done, result in enumerate(map_ahead(work, items, threads, depth)):
-        if done % STEP_EVERY == 0 or pixels_of(result) >= THREADED_PIXELS:
-            progress(Step(label, done, len(items)))
+        if done % STEP_EVERY == 0 or n_pixels >= THREADED_PIXELS:
+            progress(Step(label, done, n_items))
         yield result
-    progress(Step(label, len(items), len(items)))
+    progress(Step(label, n_items, n_items))
 
 
-def _open(entry: ListedImage) -> Attempt:
+def _open(entry: ListedImage, pixels: Grey | None = None) -> Attempt:
     try:
-        pixels = entry.read()
+        pixels = entry.read() if pixels is None else pixels
     except CascadeError as error:
         return str(error)
     return pixels, pixel_digest(pixels)
+
+
+def _open_all(
+    entries: Sequence[ListedImage], label: str, threads: int, progress: Progress
+) -> Iterator[Attempt]:
+    """Small files are decoded in runs, and the others one by one. Threads share both."""
+
+    def small_ones(first: int) -> list[Grey | None]:
+        return read_small_greys([e.name if e.is_file else "" for e in entries[first : first + RUN]])
+
+    ahead = min(threads - 1, MOST_RUNS_AHEAD)
+    runs = map_ahead(small_ones, range(0, len(entries), RUN), ahead, lambda _: ahead)
+    pairs = zip(entries, itertools.chain.from_iterable(runs), strict=True)
+    with closing(runs):
+        yield from map_images(
+            lambda pair: _open(*pair), pairs, len(entries), _pixel_count, label, threads, progress
+        )
 
 
 def _pixel_count(opened: Attempt) -> int:
@@ -109,7 +131,7 @@ def survey(
 ) -> list[OpenedImage]:
     """The entries that can be used, with as many of their pixels as fit in `room` bytes."""
     usable = []
-    rest = map_images(_open, entries[len(ahead) :], _pixel_count, label, threads, notices.progress)
+    rest = _open_all(entries[len(ahead) :], label, threads, notices.progress)
     for entry, opened in zip(entries, itertools.chain(ahead, rest), strict=True):
         if isinstance(opened, str):
             notices.skip("unreadable images", opened)

@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -12,15 +13,25 @@ EPS = 0.2  # what detectMultiScale groups with
 _LARGEST_VALUE = 2**28
 
 
-def group_hits(
-    boxes: NDArray[np.int32], scores: NDArray[np.float64], min_neighbors: int, eps: float = EPS
-) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]:
-    """Each group's mean box (x, y, w, h), number of hits and best score. Nothing is clipped."""
+# Each group's mean box (x, y, w, h), number of hits and best score. Nothing is clipped.
+Groups = tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]
+
+
+def group_hits_at_each(
+    boxes: NDArray[np.int32], scores: NDArray[np.float64], settings: Sequence[int], eps: float = EPS
+) -> list[Groups]:
+    """The groups for ascending values of `min_neighbors`, at little more than the cost of one."""
     boxes = np.ascontiguousarray(boxes, np.int32)
     scores = np.ascontiguousarray(scores, np.float64)
-    if min_neighbors <= 0:
-        return boxes, np.ones(len(boxes), np.int32), scores
-    return _cpu.group(boxes, scores, min(min_neighbors, len(boxes)), eps)
+    positive = [min(setting, len(boxes)) for setting in settings if setting > 0]
+    unmerged = [(boxes, np.ones(len(boxes), np.int32), scores)] * (len(settings) - len(positive))
+    return unmerged + (_cpu.group(boxes, scores, positive, eps) if positive else [])
+
+
+def group_hits(
+    boxes: NDArray[np.int32], scores: NDArray[np.float64], min_neighbors: int, eps: float = EPS
+) -> Groups:
+    return group_hits_at_each(boxes, scores, [min_neighbors], eps)[0]
 
 
 def group_rectangles(

@@ -26,9 +26,12 @@ def match(
     an object is false, and dropping boxes from the end does not change the others' results.
     `same_class` is [box, object], and says which pairs may match.
     """
-    covered = intersections(boxes, ignored) >= IGNORED_COVER * areas(boxes)[:, None]
-    excused = (covered | (overlaps(boxes, ignored) >= min_iou)).any(axis=1)
-    result = np.where(excused, IGNORED, FALSE).astype(np.int64)
+    result = np.full(len(boxes), FALSE, np.int64)
+    if len(ignored):
+        covered = intersections(boxes, ignored) >= IGNORED_COVER * areas(boxes)[:, None]
+        result[(covered | (overlaps(boxes, ignored) >= min_iou)).any(axis=1)] = IGNORED
+    if not len(objects):
+        return result
     iou = overlaps(boxes, objects) * same_class
     for box in np.flatnonzero((iou >= min_iou).any(axis=1)):
         best = iou[box].argmax()

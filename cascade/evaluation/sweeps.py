@@ -10,7 +10,7 @@ from cascade.data.classes import class_key
 from cascade.detection.channel import scanned_pixels
 from cascade.detection.detections import Detections
 from cascade.detection.detector import Detector, size_range
-from cascade.detection.grouping import group_hits
+from cascade.detection.grouping import group_hits_at_each
 from cascade.detection.scan import Scales, Scan, ScoredBoxes, clip
 from cascade.evaluation.curve import Curve
 from cascade.evaluation.matching import FALSE, IGNORED, match
@@ -101,7 +101,7 @@ class ThresholdSweep:
 class NeighbourSweep:
     """cv2's detectMultiScale, which knows nothing of a model's margin, classes or refiner.
 
-    Which groups swallow others depends on minNeighbors, so the hits are grouped anew for each.
+    Which groups swallow others depends on minNeighbors, so each value has its own boxes.
     """
 
     merge: Merge = "group"
@@ -124,12 +124,12 @@ class NeighbourSweep:
 
     def _add(self, scene: Scene, hits: ScoredBoxes, image: Decoded) -> None:
         judged, last_groups = None, None
-        for neighbours in reversed(self._judged):
-            if judged is None or len(judged.boxes):  # once none is left, none will be
-                boxes, counts, _ = group_hits(*hits, neighbours)
-                if judged is None or boxes.tobytes() != last_groups:
-                    judged = self._judge(scene, boxes, counts, image.grey.shape)
-                last_groups = boxes.tobytes()
+        settings = sorted(self._judged)
+        grouped = group_hits_at_each(*hits, settings)
+        for neighbours, (boxes, counts, _) in zip(settings, grouped, strict=True):
+            if judged is None or boxes.tobytes() != last_groups:
+                judged = self._judge(scene, boxes, counts, image.grey.shape)
+            last_groups = boxes.tobytes()
             self._judged[neighbours].append(judged)
 
     def _judge(

@@ -28,6 +28,13 @@ class DecoderLog:
         self.damaged: set[str] = set()  # the paths of files that the decoder complained of
 
     def run(self, decode: Callable[[], Result], path: str) -> Result:
+        result, suspect = self.watch(decode)
+        if suspect and path not in self.damaged:
+            self._check_alone(decode, path)
+        return result
+
+    def watch(self, decode: Callable[[], Result]) -> tuple[Result, bool]:
+        """The result, and whether a decoder on any thread complained meanwhile."""
         with self._changed:
             self._n_decoding += 1
             start = self._file.seek(0, os.SEEK_END)
@@ -41,9 +48,7 @@ class DecoderLog:
                 if not self._n_decoding:
                     os.dup2(self._real_stderr, STDERR)
                     self._changed.notify_all()
-        if suspect and path not in self.damaged:
-            self._check_alone(decode, path)
-        return result
+        return result, suspect
 
     def _complained_since(self, start: int) -> bool:
         if self._file.seek(0, os.SEEK_END) == start:

@@ -48,9 +48,13 @@ def _file_bytes(path: PathLike) -> bytes:
         os.close(descriptor)
 
 
+def is_avif(content: bytes) -> bool:
+    return content.startswith(b"ftypavi", 4)
+
+
 def _avif_orientation(content: bytes) -> tuple[int, int | None]:
     """Quarter turns to the left, then the axis to flip. cv2 passes over both in an AVIF file."""
-    if not content.startswith(b"ftypavi", 4):
+    if not is_avif(content):
         return 0, None
     header = content[: content.find(b"mdat")]
     turns, mirror = (header.partition(b"\0\0\0\x09" + box)[2][:1] for box in (b"irot", b"imir"))

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import cascade
-from cascade.detection.grouping import group_hits
+from cascade.detection.grouping import group_hits, group_hits_at_each
 
 
 def scattered(count, seed):
@@ -24,6 +24,14 @@ def test_equals_cv2(count, eps):
         expected_boxes, expected_counts = cv2.groupRectangles(rects.tolist(), threshold, eps)
         np.testing.assert_array_equal(boxes, np.reshape(expected_boxes, (-1, 4)))
         np.testing.assert_array_equal(counts, np.ravel(expected_counts))
+
+
+@pytest.mark.parametrize("count", [0, 3, 400])
+def test_several_settings_at_once_equal_each_alone(count):
+    boxes, scores = scattered(count, seed=1), np.random.default_rng(0).normal(size=count)
+    settings = [0, 1, 2, 5, 9, 1000]
+    for setting, groups in zip(settings, group_hits_at_each(boxes, scores, settings), strict=True):
+        np.testing.assert_equal(groups, group_hits(boxes, scores, setting))
 
 
 def test_the_mean_rounds_as_in_cv2():

@@ -28,5 +28,6 @@ void bind_patches(nb::module_&);
 void bind_refiner(nb::module_&);
 void bind_nms(nb::module_&);
 void bind_grouping(nb::module_&);
+void bind_files(nb::module_&);
 
 }  // namespace cascade

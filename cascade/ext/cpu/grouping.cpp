@@ -1,6 +1,7 @@
 // cv2.groupRectangles, with a tree search in place of its two comparisons of all pairs.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/vector.h>
 
 #include <cmath>
 #include <numeric>
@@ -137,15 +138,16 @@ std::vector<Edges> edges_of(const Rects& rects) {
   return boxes;
 }
 
-nb::tuple group(Rects rects, Scores scores, int64_t min_neighbors, double eps) {
-  if (scores.shape(0) != rects.shape(0) || rects.shape(0) > INT32_MAX)
-    throw std::invalid_argument("grouping needs one score for each of at most 2^31 - 1 rectangles");
+// Those of the groups that have over `min_neighbors` members and lie within no stronger one.
+nb::tuple strongest(const std::vector<Group>& all, int64_t min_neighbors, double eps) {
   std::vector<int32_t> means, counts;
   std::vector<double> best_scores;
   {
     nb::gil_scoped_release no_gil;
     SignalWatch signals;
-    const auto groups = find_groups(edges_of(rects), scores.data(), min_neighbors, eps, signals);
+    std::vector<Group> groups;
+    for (const Group& group : all)
+      if (group.count > min_neighbors) groups.push_back(group);
     const std::vector<bool> nested = find_nested(groups, eps, signals);
     for (size_t i = 0; i < groups.size(); ++i) {
       if (nested[i]) continue;
@@ -159,6 +161,21 @@ nb::tuple group(Rects rects, Scores scores, int64_t min_neighbors, double eps) {
   return nb::make_tuple(to_numpy(std::move(means), {count, 4}),
                         to_numpy(std::move(counts), {count}),
                         to_numpy(std::move(best_scores), {count}));
+}
+
+// A result for each of the `min_neighbors`, which ascend.
+nb::list group(Rects rects, Scores scores, std::vector<int64_t> min_neighbors, double eps) {
+  if (scores.shape(0) != rects.shape(0) || rects.shape(0) > INT32_MAX)
+    throw std::invalid_argument("grouping needs one score for each of at most 2^31 - 1 rectangles");
+  std::vector<Group> groups;
+  {
+    nb::gil_scoped_release no_gil;
+    SignalWatch signals;
+    groups = find_groups(edges_of(rects), scores.data(), min_neighbors.at(0), eps, signals);
+  }
+  nb::list results;
+  for (const int64_t least : min_neighbors) results.append(strongest(groups, least, eps));
+  return results;
 }
 
 }  // namespace

@@ -54,4 +54,5 @@ NB_MODULE(_cpu, module) {
   bind_refiner(module);
   bind_nms(module);
   bind_grouping(module);
+  bind_files(module);
 }

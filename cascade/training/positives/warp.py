@@ -33,7 +33,8 @@ class Warper:
         sizes = np.array([crop.pixels.shape[::-1] for crop in crops], np.int64)
         areas = sizes.prod(axis=1)
         self._layout = np.column_stack([np.cumsum(areas) - areas, sizes])
-        self._frames = np.array([framed(crop, window, margin) for crop in crops], np.float64)
+        frames = [framed(crop, window, margin) for crop in crops]
+        self._frames = np.array(frames, np.float64).T.copy()
 
     def warp(
         self,
@@ -43,20 +44,18 @@ class Warper:
     ) -> Patches:
         """Patches of `extent` windows a side. Beyond a crop, its edge repeats."""
         width, height = self.window[0] * extent, self.window[1] * extent
-        corner, sides = self._frames[sources, :2], self._frames[sources, 2:]
-        pitch = sides / self.window  # source pixels per window pixel
+        # Here x and y are rows, since NumPy is slow over rows of two.
+        corner, sides = np.split(self._frames.take(sources, axis=1), 2)
+        pitch = sides / np.array(self.window)[:, None]  # source pixels per window pixel
         # A rational turn, since sine and cosine round differently from one processor to the next.
         t = poses.turn / 2 * (1 + poses.turn * poses.turn / 12)
         cos, sin = (1 - t * t) / (1 + t * t), 2 * t / (1 + t * t)
-        across = (
-            np.column_stack([cos, sin])
-            * pitch
-            * poses.zoom[:, :1]
-            * np.where(poses.mirrored, -1, 1)[:, None]
-        )
-        down = np.column_stack([-sin, cos]) * pitch * poses.zoom[:, 1:]
-        centre = corner + sides * (0.5 + poses.shift) - 0.5
+        across = np.array([cos, sin]) * pitch * poses.zoom[:, 0] * np.where(poses.mirrored, -1, 1)
+        down = np.array([-sin, cos]) * pitch * poses.zoom[:, 1]
+        centre = corner + sides * (0.5 + poses.shift.T.copy()) - 0.5
         origin = centre - across * (width - 1) / 2 - down * (height - 1) / 2
-        steps = np.stack([origin, across, down], axis=2).reshape(-1, 6)
-        warps = np.hstack([self._layout[sources], np.rint(steps * _FIXED_ONE).astype(np.int64)])
+        warps = np.empty((len(sources), 9), np.int64)
+        warps[:, :3] = self._layout.take(sources, axis=0)
+        for first, steps in enumerate((origin, across, down), 3):
+            warps[:, first], warps[:, first + 3] = np.rint(steps * _FIXED_ONE)
         return self.backend.warp(self._pixels, warps, (width, height))

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.boxes import Box
-from cascade.data.crops import resized, widened
+from cascade.data.crops import cut_padded, resized, widened
 from cascade.data.value import Picture
 from cascade.evaluation.truth import Scene
 from cascade.units import Size
@@ -16,6 +16,16 @@ from cascade.units import Size
 CELL = 3  # windows a side
 OBJECT_SIZES = (1.2, 2.4)  # in windows
 MOSAICS = 10  # so that some can choose a threshold while the others are measured at it
+
+
+def _along(
+    frame: tuple[float, float], box: tuple[int, int], side: int, zoom: float, place: float
+) -> tuple[int, int, int, int]:
+    """On one axis, the start and length of the pixels shown, and of the box in the cell."""
+    scale = side * zoom / frame[1]
+    room = side * CELL / scale
+    start = round(frame[0] + frame[1] - room + (room - frame[1]) * place)
+    return start, math.ceil(room), round((box[0] - start) * scale), max(round(box[1] * scale), 1)
 
 
 def _cell(
@@ -27,17 +37,10 @@ def _cell(
     # A crop is stretched to the window's shape, as in training.
     x, y, w, h = box or (0, 0, pixels.shape[1], pixels.shape[0])
     frame = widened(box, window) if box else (x, y, w, h)
-    scale = np.multiply(window, zoom) / frame[2:]
-    room = np.multiply(window, CELL) / scale
-    corner = np.rint(np.add(frame[:2], frame[2:]) - room + (room - frame[2:]) * (across, down))
-    (left, top), (width, height) = corner.astype(int).tolist(), np.ceil(room).astype(int).tolist()
-    rows = pixels.take(np.arange(top, top + height), axis=0, mode="clip")
-    shown = rows.take(np.arange(left, left + width), axis=1, mode="clip")
-    cell = resized(shown, (CELL * window[0], CELL * window[1]))
-    x, y, w, h = (
-        np.rint(np.multiply((x - left, y - top, w, h), np.tile(scale, 2))).astype(int).tolist()
-    )
-    return cell, (x, y, max(w, 1), max(h, 1))
+    left, width, x, w = _along(frame[::2], (x, w), window[0], zoom, across)
+    top, height, y, h = _along(frame[1::2], (y, h), window[1], zoom, down)
+    shown = cut_padded(pixels, left, top, width, height)
+    return resized(shown, (CELL * window[0], CELL * window[1])), (x, y, w, h)
 
 
 def _mosaic(

@@ -4,6 +4,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cascade.boxes import areas, intersections
-from cascade.data.crops import patches, resized
+from cascade.data.crops import cut_padded, patches, resized
 from cascade.data.value import TrainingData
 from cascade.detection.detector import Detector
 from cascade.errors import CascadeError, CascadeWarning
@@ -37,12 +38,17 @@ class Suspects(NamedTuple):
     n_searched: int
 
 
-def _unit_rows(windows: NDArray[np.uint8]) -> NDArray[np.float32]:
-    """Less each window's mean and slope, which would make most smooth windows correlate."""
-    height, width = windows.shape[1:]
+@cache
+def _planes(height: int, width: int) -> NDArray[np.float32]:
     y, x = np.mgrid[:height, :width].reshape(2, -1)
     planes = np.array([np.ones(len(x)), x - x.mean(), y - y.mean()], np.float32)
     planes /= np.linalg.norm(planes, axis=1, keepdims=True)
+    return planes
+
+
+def _unit_rows(windows: NDArray[np.uint8]) -> NDArray[np.float32]:
+    """Less each window's mean and slope, which would make most smooth windows correlate."""
+    planes = _planes(*windows.shape[1:])
     rows = windows.reshape(len(windows), -1).astype(np.float32)
     rows -= rows @ planes.T @ planes
     unit: NDArray[np.float32] = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1)
@@ -52,13 +58,12 @@ def _unit_rows(windows: NDArray[np.uint8]) -> NDArray[np.float32]:
 def _windows_near(image: Grey, box: Sequence[int], window: Size) -> NDArray[np.uint8]:
     """A scan's box lies too loosely on an object for pixels to be compared."""
     found = []
-    centre, padded = np.add(box[:2], np.divide(box[2:], 2)), np.add(window, 2 * SHIFT)
+    x, y, w, h = box
+    padded = (window[0] + 2 * SHIFT, window[1] + 2 * SHIFT)
     for zoom in ZOOMS:
-        sides = np.rint(padded * zoom * box[2] / window[0]).astype(int)
-        left, top = np.rint(centre - sides / 2).astype(int)
-        rows = image.take(np.arange(top, top + sides[1]), axis=0, mode="clip")
-        region = rows.take(np.arange(left, left + sides[0]), axis=1, mode="clip")
-        small = resized(region, (padded[0], padded[1]))
+        width, height = (round(side * zoom * w / window[0]) for side in padded)
+        left, top = round(x + w / 2 - width / 2), round(y + h / 2 - height / 2)
+        small = resized(cut_padded(image, left, top, width, height), padded)
         found.append(sliding_window_view(small, window[::-1]).reshape(-1, *window[::-1]))
     return np.concatenate(found)
 
