@@ -68,6 +68,8 @@ def boxes(arguments: argparse.Namespace, work: Path) -> None:
             "Cortex-M4": exported.cortex_m4("-O2"),
         }
         for name, run in runners.items():
+            if arguments.runtimes and not name.startswith(tuple(arguments.runtimes)):
+                continue
             found = [each.boxes for at in range(0, len(jobs), 50) for each in run(jobs[at:][:50])]
             if found != wanted:
                 sys.exit(f"{name} gives other boxes")
@@ -166,6 +168,12 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
     parser.add_argument("--models", nargs="+", default=[], help="more for `boxes`")
     parser.add_argument("--every", type=int, default=1, help="for `boxes`: every Nth image")
+    parser.add_argument(
+        "--runtimes",
+        nargs="+",
+        choices=["Node", "Chromium", "gcc", "clang", "Cortex-M4"],
+        help="for `boxes`: only these",
+    )
     parser.add_argument("--opencv-js", type=os.path.abspath, help="OpenCV 4's opencv.js")
     arguments = parser.parse_args()
     for part in arguments.only:

@@ -10,8 +10,10 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -23,6 +25,7 @@ from table import Row, record
 
 import cascade
 from cascade import _cpu
+from cascade.backends.cpu import backend as cpu_backend
 from cascade.data.prepare import prepare
 from cascade.evaluation.evaluate import evaluate
 from cascade.training.options import resolve
@@ -146,10 +149,23 @@ def threads(faces: DataSet, _: Path) -> Iterator[Row]:
 
 
 def serial(faces: DataSet, _: Path) -> Iterator[Row]:
-    began, shared = time.thread_time(), _cpu.parallel_seconds()
-    cascade.train(faces.positives, faces.backgrounds, device="cpu", threads=1)
-    whole, shared = time.thread_time() - began, _cpu.parallel_seconds() - shared
-    notes = f"{1 - shared / whole:.1%} of the run"
+    """Work is parallel in the native pool, and in the calls that Python's threads make at once."""
+    train, spent = cascade.train, []
+
+    def timed(call: Callable[..., object], *arguments: object) -> object:
+        began = time.thread_time()
+        result = call(*arguments)
+        spent.append(time.thread_time() - began)
+        return result
+
+    with ExitStack() as stack:
+        for module, name in (_cpu, "read_files"), (cv2, "imdecode"), (cpu_backend, "oriented"):
+            stack.enter_context(patch.object(module, name, partial(timed, getattr(module, name))))
+        began, in_pool = time.thread_time(), _cpu.parallel_seconds()
+        train(faces.positives, faces.backgrounds, device="cpu", threads=1)
+        whole, in_pool = time.thread_time() - began, _cpu.parallel_seconds() - in_pool
+    shared = in_pool + sum(spent)
+    notes = f"{1 - shared / whole:.1%} of the run; {1 - in_pool / whole:.1%} is outside the pool"
     yield Row(
         "Default preset, outside parallel work",
         "all of it, on one thread",
