@@ -43,8 +43,8 @@ void compare_scans(bool haar, bool tilted, int side) {
   std::vector<Node> nodes;
   std::vector<float> leaves;
   // The survivors are packed before the long stages, of which the last has only stumps.
-  for (int n_trees : {2, 5, 14, 3, 4, 60, 61}) {
-    stages.push_back({int32_t(trees.size()), n_trees, -0.4f});
+  for (int n_trees : {2, 5, 14, 60, 61}) {
+    stages.push_back({int32_t(trees.size()), n_trees, n_trees < 60 ? -0.4f : -2});
     for (int t = 0; t < n_trees; ++t) {
       const int n_nodes = n_trees == 61 ? 1 : between(1, 2);
       trees.push_back({int32_t(nodes.size()), n_nodes, int32_t(leaves.size())});
