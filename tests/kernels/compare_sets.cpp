@@ -136,10 +136,10 @@ void compare_training(bool haar, bool narrow) {
                        block, kFeatures, kept.data(), gains.data());
     estimates[set] = gains[splits[set].row];
   }
-  // Haar's estimate is an upper bound.
-  expect(estimates[0] == estimates[1] &&
-             (haar ? estimates[0] >= splits[0].gain : estimates[0] == splits[0].gain),
-         "the screening");
+  // Haar's estimate is an upper bound, but for a float's last digits.
+  const float gain = splits[0].gain;
+  expect(haar ? estimates[0] > gain * (1 - 1e-6f) : estimates[0] == gain, "the estimate");
+  expect(estimates[0] == estimates[1], "the screening");
   for (int f = 0; f < kFeatures; ++f)
     expect(!std::memcmp(&codes[0][f * kStride], &codes[1][f * kStride], kSamples),
            "the value cache");

@@ -73,10 +73,11 @@ for feature in "lbp", "haar":
 """
 
 
-def test_the_module_runs_on_a_processor_without_avx():
+def test_the_module_runs_on_a_processor_without_avx(monkeypatch):
     """Only the order of linking keeps AVX code out of the inline functions that all sets share."""
     if platform.machine() != "x86_64" or not shutil.which("qemu-x86_64"):
         pytest.skip("needs an x86-64 machine and Debian's qemu-user")
+    monkeypatch.delenv("OPENBLAS_CORETYPE", raising=False)  # it can force AVX on NumPy
     native, emulated = (
         subprocess.check_output([*emulator, sys.executable, "-c", WITHOUT_AVX], text=True)
         for emulator in ([], ["qemu-x86_64", "-cpu", "Nehalem"])
