@@ -44,7 +44,11 @@ class Tiles:
 
     def __getitem__(self, which: slice | NDArray[Any]) -> Self:
         """A copy of those tiles."""
-        return type(self)(np.array(self.records[which]))
+        if isinstance(which, slice):
+            return type(self)(self.records[which].copy())
+        # Several times as fast as indexing.
+        indices = np.flatnonzero(which) if which.dtype == bool else which
+        return type(self)(self.records.take(indices, axis=0))
 
     def window_counts(self) -> NDArray[np.int64]:
         return self.grid[:, 0].astype(np.int64) * self.grid[:, 1]

@@ -42,9 +42,8 @@ def hold_out(data: TrainingData, share: float, most_objects: int | None, seed: i
     objects = np.flatnonzero(rank >= n_spare)
     if most_objects is not None:
         objects = np.sort(random.permutation(objects)[:most_objects])
-    n_groups = len(np.unique(rank[objects]))
-    n_folds = round(1 / share) if n_groups * share >= LEAST_HELD_OBJECTS else 1
-    folds = np.unique(rank[objects], return_inverse=True)[1] % n_folds
+    ranks, places = np.unique(rank[objects], return_inverse=True)
+    n_folds = round(1 / share) if len(ranks) * share >= LEAST_HELD_OBJECTS else 1
 
     pixels = data.backgrounds.sizes.prod(axis=1)
     order = random.permutation(len(pixels))[: int(len(pixels) * share) * data.keeps_spares]
@@ -54,8 +53,8 @@ def hold_out(data: TrainingData, share: float, most_objects: int | None, seed: i
     )
     return Holdout(
         objects,
-        folds,
+        places % n_folds,
         np.flatnonzero(rank < n_spare),
-        np.setdiff1d(np.arange(len(pixels)), spare),
+        np.delete(np.arange(len(pixels)), spare),
         spare,
     )

@@ -1,5 +1,6 @@
 #include "cpu/weights.hpp"
 
+#include <cstring>
 #include <numeric>
 
 #include "cpu/parallel.hpp"
@@ -89,15 +90,22 @@ uint32_t Weights::find_least_active() const {
   int rank = 0;
   while (through + by_rank[rank] < to_drop) through += by_rank[rank++];
   std::vector<uint32_t> of_rank;
-  for (size_t i = 0; i < weights.size(); ++i)
-    if (ranks_[i] == rank) of_rank.push_back(weights[i]);
-  std::sort(of_rank.begin(), of_rank.end());
-  uint32_t last = 0;
-  for (const uint32_t weight : of_rank) {
-    if (through >= to_drop && weight != last) break;
-    through += last = weight;
+  const uint8_t *const ranks = ranks_.data(), *const ranks_end = ranks + ranks_.size();
+  for (auto* at = ranks; (at = (const uint8_t*)std::memchr(at, rank, ranks_end - at)); ++at)
+    of_rank.push_back(weights[at - ranks]);
+  // Quickselect, for the weight at which the sum of the lightest reaches `to_drop`.
+  for (auto first = of_rank.begin(), end = of_rank.end();;) {
+    const uint32_t pivot = first[(end - first) / 2];
+    const auto equal = std::partition(first, end, [&](uint32_t w) { return w < pivot; });
+    if (std::accumulate(first, equal, through) >= to_drop) {
+      end = equal;
+      continue;
+    }
+    const auto heavier = std::partition(equal, end, [&](uint32_t w) { return w == pivot; });
+    through = std::accumulate(first, heavier, through);
+    if (through >= to_drop) return least_active_weight(pivot, through, to_drop, total);
+    first = heavier;
   }
-  return least_active_weight(last, through, to_drop, total);
 }
 
 std::vector<uint32_t> Weights::trimmed() const {

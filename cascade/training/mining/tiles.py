@@ -34,7 +34,7 @@ class Levels(NamedTuple):
 
     @property
     def windows(self) -> int:
-        return int(self.positions.prod(axis=1).sum())
+        return int(self.positions[:, 0] @ self.positions[:, 1])
 
 
 def levels_of(sizes: NDArray[np.int64], window: Size, random: np.random.Generator) -> Levels:
@@ -48,7 +48,9 @@ def levels_of(sizes: NDArray[np.int64], window: Size, random: np.random.Generato
     level_sizes = np.rint(sizes[:, None] * stretch / scales[:, :, None]).astype(np.int64)
     # Shrinking must not lose an image of just the window's size.
     level_sizes[:, 0] = np.maximum(level_sizes[:, 0], window)
-    image, level = np.nonzero((level_sizes >= window).all(axis=2))
+    image, level = np.nonzero(
+        (level_sizes[..., 0] >= window[0]) & (level_sizes[..., 1] >= window[1])
+    )
     size, step = level_sizes[image, level], step_at(scales[image, level])
     origin = np.minimum(random.integers(0, step[:, None], size.shape), size - window)
     return Levels(image, size, origin, (size - window - origin) // step[:, None] + 1, step)
@@ -67,19 +69,19 @@ def choose_tiles(
         columns *= 2
     shape = np.array([columns, min(max(int(tile_windows) // columns, 1), MOST_TILE_ROWS)])
     grids = -(levels.positions // -shape)
-    ends = np.cumsum(grids.prod(axis=1))
+    counts = grids[:, 0] * grids[:, 1]
+    ends = np.cumsum(counts)
     total = int(ends[-1])
     # One tile from each of equal stretches of the list.
     n_chosen = min(math.ceil(total * share), total)
     bounds = np.linspace(0, total, n_chosen + 1).round().astype(np.int64)
     chosen = random.integers(bounds[:-1], bounds[1:])
     level = np.searchsorted(ends, chosen, side="right")
-    row, column = np.divmod(chosen - (ends - grids.prod(axis=1))[level], grids[level, 0])
+    row, column = np.divmod(chosen - (ends - counts)[level], grids[level, 0])
     first = np.column_stack([column, row]) * shape
-    step = levels.step[level]
-    corner = levels.origin[level] + first * step[:, None]
-    extent = np.minimum(shape, levels.positions[level] - first)
-    return Tiles.of(levels.image[level], levels.size[level], corner, extent, step)
+    image, size, origin, positions, step = (field.take(level, axis=0) for field in levels)
+    extent = np.minimum(shape, positions - first)
+    return Tiles.of(image, size, origin + first * step[:, None], extent, step)
 
 
 def oriented_boxes(boxes: NDArray[np.int64], size: Size, orientation: int) -> NDArray[np.int64]:
