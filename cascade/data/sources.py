@@ -150,25 +150,22 @@ class SourceReader:
             self.notices.progress(Warn(f"{name} has no box of class {listed}."))
 
     def _from_path(self, name: str) -> list[ListedImage]:
-        # At once, since a caller may pass thousands of these.
-        if self.role != "val" and is_image_name(name) and os.path.isfile(name):  # noqa: PTH113
-            return [image_file(name)]
-        path = Path(name)
         if not name or not os.path.exists(name):  # noqa: PTH110 (this one never raises)
             raise CascadeError(
                 f"{name or repr(name)} does not exist. Give a folder of images ({IMAGE_TYPES}), "
                 "or a file that lists or labels them."
             )
-        if path.is_dir():
-            return self._from_folder(path)
+        if os.path.isdir(name):  # noqa: PTH112 (a caller may pass thousands of images)
+            return self._from_folder(Path(name))
+        if is_image_name(name) and self.role != "val":
+            return [image_file(name)]
+        path = Path(name)
         if path.suffix.lower() in DESCRIPTION_SUFFIXES:
             return self._from_set(read_description(path, self._splits, self.notices))
         if self.role == "val" and (
             path.suffix.lower() not in BY_SUFFIX or split_of_name(path.stem)
         ):
             raise MissingSplitError
-        if is_image_name(name):
-            return [image_file(name)]
         if path.suffix.lower() == ".vec":
             return self._from_vecs([name])
         if is_video(name):

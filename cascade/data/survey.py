@@ -59,16 +59,14 @@ def map_images(
     progress: Progress,
 ) -> Iterator[Result]:
     """`work` of each item, in order. Few results wait at a time, so images do not pile up."""
-    n_pixels = 0  # of the latest result
 
     def depth(result: Result) -> int:
-        nonlocal n_pixels
         n_pixels = pixels_of(result)
         threaded = threads > 1 and n_pixels >= THREADED_PIXELS
         return min(2 * threads, PIXELS_AT_ONCE // n_pixels) if threaded else 0
 
     for done, result in enumerate(map_ahead(work, items, threads, depth)):
-        if done % STEP_EVERY == 0 or n_pixels >= THREADED_PIXELS:
+        if done % STEP_EVERY == 0 or pixels_of(result) >= THREADED_PIXELS:
             progress(Step(label, done, n_items))
         yield result
     progress(Step(label, n_items, n_items))

@@ -62,13 +62,17 @@ inline void make_running(int32_t* hessian, int32_t* gradient, int count) {
 }
 
 // The squared-error gain of the best prefix, in float, from running sums.
-inline float rough_gain(const int32_t* hessian, const int32_t* gradient, int count) {
+inline float rough_gain(const int32_t* hessian, const int32_t* gradient, int count,
+                        int32_t all_hessian, int32_t all_gradient) {
   float gains[kBins];
-  const int32_t all_hessian = hessian[count - 1], all_gradient = gradient[count - 1];
   for (int i = 0; i < count; ++i)
     gains[i] = bin_gain_bound(false, hessian[i], gradient[i]) +
                bin_gain_bound(false, all_hessian - hessian[i], all_gradient - gradient[i]);
   return fold_lanes(gains, count, [](F32 a, F32 b) { return max(a, b); });
+}
+
+inline float rough_gain(const int32_t* hessian, const int32_t* gradient, int count) {
+  return rough_gain(hessian, gradient, count, hessian[count - 1], gradient[count - 1]);
 }
 
 // Bins of similar mean are merged into buckets, which are in order without a sort. By the triangle

@@ -22,7 +22,6 @@ class TileScan {
   TileScan(const ScanPlan& plan, Tile tile, bool skip, Scratch& scratch, std::vector<Hit>& hits)
       : plan_(plan),
         model_(plan.model),
-        layout_(plan.bands[tile.step - 1].layout),
         tile_(tile),
         skip_(skip),
         scratch_(scratch),
@@ -35,7 +34,8 @@ class TileScan {
   void run(Image image) {
     for (strip_column_ = 0; strip_column_ < tile_.columns; strip_column_ += kStripColumns) {
       const int columns = std::min(kStripColumns, tile_.columns - strip_column_);
-      StripIntegrals<V> integrals(model_, layout_, image, tile_, strip_column_, columns, scratch_);
+      StripIntegrals<V> integrals(model_, list_.layout, image, tile_, strip_column_, columns,
+                                  scratch_);
       for (band_row_ = 0; band_row_ < tile_.rows; band_row_ += kBandRows) {
         list_.base = integrals.next_band();
         scan_band(columns);
@@ -89,7 +89,7 @@ class TileScan {
     const uint32_t* corners[4];
     for (int corner = 0; corner < 4; ++corner) {
       const Point p = rect_corner(inner, false, corner);
-      corners[corner] = list_.base + layout_.offset(kSumPlane, p.x, p.y) + at;
+      corners[corner] = list_.base + list_.layout.offset(kSumPlane, p.x, p.y) + at;
     }
     int32_t sums[kStripColumns];
     uint32_t squares[kStripColumns];
@@ -97,7 +97,7 @@ class TileScan {
     int count = 0;
     do {
       rect_sums(corners, count).store(sums + count);
-      rect_sums(corners, count + kSquarePlane * layout_.plane).store(squares + count);
+      rect_sums(corners, count + kSquarePlane * list_.layout.plane).store(squares + count);
     } while ((count += V::lanes) < columns);
     haar_norms(inner.width * inner.height, sums, squares, count, found);
     for (int i = 0; i < count; i += V::lanes) F32::load(found + i).store(list_.norms() + at + i);
@@ -130,11 +130,10 @@ class TileScan {
       if (in_vectors && list_.count > 0) list_.score_hits(&hits_[first]);
   }
 
-  int row_stride() const { return layout_.step * layout_.stride; }
+  int row_stride() const { return list_.layout.step * list_.layout.stride; }
 
   const ScanPlan& plan_;
   const Model model_;
-  const Layout layout_;
   const Tile tile_;
   const bool skip_;
   Scratch& scratch_;

@@ -80,21 +80,15 @@ template <int kCount>
 CASCADE_INLINE float greatest_gain(bool discrete, const int32_t* positives,
                                    const int32_t* negatives, int32_t all_positive,
                                    int32_t all_negative) {
+  int32_t hessian[kCount], gradient[kCount];
+  for (int i = 0; i < kCount; ++i)
+    hessian[i] = positives[i] + negatives[i], gradient[i] = positives[i] - negatives[i];
+  const int32_t all_gradient = all_positive - all_negative;
+  if (!discrete)
+    return rough_gain(hessian, gradient, kCount, all_positive + all_negative, all_gradient);
   float gains[kCount];
-  const int32_t all_hessian = all_positive + all_negative,
-                all_gradient = all_positive - all_negative;
-  auto fill = [&](auto gain) {
-    for (int i = 0; i < kCount; ++i)
-      gains[i] = gain(positives[i] + negatives[i], positives[i] - negatives[i]);
-  };
-  if (discrete)
-    fill(
-        [&](int32_t, int32_t left) { return std::fabs(float(left) - float(all_gradient - left)); });
-  else
-    fill([&](int32_t hessian, int32_t gradient) {
-      return bin_gain_bound(false, hessian, gradient) +
-             bin_gain_bound(false, all_hessian - hessian, all_gradient - gradient);
-    });
+  for (int i = 0; i < kCount; ++i)
+    gains[i] = std::fabs(float(gradient[i]) - float(all_gradient - gradient[i]));
   return fold_lanes(gains, kCount, [](F32 a, F32 b) { return max(a, b); });
 }
 
