@@ -16,7 +16,7 @@ from cascade.units import Size
 
 Merge = Literal["nms", "group"]
 SETTING_NAMES: dict[Merge, str] = {"nms": "threshold", "group": "min_neighbors"}
-_NOT_AVERAGED = {"objects", "found", "false_boxes", *SETTING_NAMES.values()}
+_NOT_AVERAGED = {"objects", "found", "false_boxes", "false_per_image", *SETTING_NAMES.values()}
 
 
 class Method(NamedTuple):

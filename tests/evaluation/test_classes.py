@@ -40,6 +40,10 @@ def test_each_class_has_its_figures_and_the_headline_ones_are_their_means(model)
     assert result.mean_miss == (cat["mean_miss"] + dog["mean_miss"]) / 2 == 0.4375
 
 
+def test_the_false_boxes_per_image_are_those_of_all_classes_together(model):
+    assert cascade.evaluate(model, TRUTH).as_dict()["false_per_image"] == 2
+
+
 def test_the_confusion_matrix_shows_what_is_taken_for_what(model):
     result = cascade.evaluate(model, TRUTH)
     assert result.as_dict()["confusion"]["counts"] == [[1, 0, 0], [1, 1, 0], [0, 1, 0]]
