@@ -6,7 +6,7 @@ import os
 import re
 from pathlib import Path
 
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, check_type
 
 PathLike = str | os.PathLike[str]
 MAX_NAME = 255  # bytes, on the usual file systems
@@ -19,6 +19,12 @@ OTHER_KINDS = {
     rb"(?i)\s*<(?:!doctype html|html)": "a web page. Download the raw file instead.",
     rb"(?s)\s*<\?xml.*<opencv_storage": "a model or another of OpenCV's files, not data.",
 }
+
+
+def as_path(name: str, value: PathLike) -> Path:
+    """The argument called `name`, which must be a path."""
+    check_type(name, value, str | os.PathLike, "a path")
+    return Path(value)
 
 
 def unreadable(path: PathLike, error: OSError) -> CascadeError:
@@ -74,7 +80,7 @@ def remove_leftovers(path: Path) -> None:
 
 def check_writable(path: PathLike) -> None:
     """Create the folder of `path`, and refuse now if writing there would fail later."""
-    path = Path(path)
+    path = as_path("the output", path)
     try:
         if path.is_dir():
             raise CascadeError(f"cannot write {path}: it is a folder. Give a file name.")
@@ -87,7 +93,7 @@ def check_writable(path: PathLike) -> None:
 
 def write_atomically(path: PathLike, content: bytes) -> None:
     """Afterwards `path` holds all of `content`, or what it held before."""
-    path = Path(path)
+    path = as_path("the output", path)
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be renamed over
             path.write_bytes(content)

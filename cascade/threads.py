@@ -4,9 +4,10 @@ import math
 import operator
 import os
 from functools import cache
+from numbers import Integral
 from pathlib import Path, PurePosixPath
 
-from cascade.errors import OptionError
+from cascade.errors import OptionError, check_type
 
 MAX_THREADS = 1024
 _default: int | None = None
@@ -20,6 +21,7 @@ def set_num_threads(n: int | None) -> None:
 
 def thread_count(asked: int | None = None) -> int:
     if asked is not None:
+        check_type("threads", asked, Integral, "a whole number")
         if operator.index(asked) < 1:
             raise OptionError(f"threads must be at least 1, not {asked}")
         return min(operator.index(asked), MAX_THREADS)

@@ -4,11 +4,11 @@ import dataclasses
 import itertools
 import math
 import operator
-import warnings
-from collections import deque
-from collections.abc import Iterable, Iterator
+import os
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, Literal, NamedTuple
+from numbers import Integral, Real
+from typing import Any, Generic, Literal, TypeVar
 
 import cv2
 import numpy as np
@@ -20,9 +20,9 @@ from cascade.detection.detections import Detections
 from cascade.detection.grouping import group_hits
 from cascade.detection.parts import are_parts
 from cascade.detection.refine import SecondLook, padded, proposing
-from cascade.detection.scan import ASSUMED_FRAMES, Scales, Scan, ScoredBoxes, clip
-from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD
-from cascade.errors import CascadeError, CascadeWarning, OptionError
+from cascade.detection.scan import ASSUMED_FRAMES, Record, Scales, Scan, ScoredBoxes, clip
+from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD, merge_by_votes, voting_for
+from cascade.errors import CascadeError, OptionError, check_type, wrong_type
 from cascade.files import PathLike
 from cascade.media.images import MAX_PIXELS, Decoded, Image, decoded
 from cascade.model.load import BUNDLED, load
@@ -35,12 +35,17 @@ Merge = Literal["nms", "group", "none"]
 MOST_ENLARGEMENT = 8
 
 
-class _Frame(NamedTuple):
-    """What is kept of an image until its hits come."""
+Item = TypeVar("Item")
 
-    size: Size
-    seen: NDArray[np.uint8] | None  # by the refiner
-    warnings: list[str]
+
+@dataclasses.dataclass
+class Outcome(Record, Generic[Item]):
+    """One image on its way through a detector. It ends with `found`, or with an `error`."""
+
+    item: Item  # whatever the caller gave for this image
+    size: Size = (0, 0)
+    seen: NDArray[np.uint8] | None = None  # by the refiner
+    found: Detections = dataclasses.field(init=False)
 
 
 class Detector:
@@ -79,6 +84,11 @@ class Detector:
         enlarge: float = 1,
         refine: bool = True,
     ) -> None:
+        check_type("scale_factor", scale_factor, Real, "a number")
+        check_type("enlarge", enlarge, Real, "a number")
+        check_type("threshold", threshold, Real | None, "a number")
+        check_type("nms_iou", nms_iou, Real | None, "a number")
+        check_type("min_neighbors", min_neighbors, Integral, "a whole number")
         for holds, rule, value in (
             (merge in ("nms", "group", "none"), "merge must be nms, group or none", merge),
             (scale_factor > 1, "the scale factor must be above 1", scale_factor),
@@ -113,9 +123,9 @@ class Detector:
             refiner = dataclasses.replace(refiner, overlap=round(nms_iou * SHARE_ONE))
         self._refiner = refiner
         self._second_look = SecondLook(refiner, threads) if refiner else None
-        self._scan = Scan(
-            proposing(self.model, refiner.stages) if refiner else self.model, device, threads
-        )
+        self._voting = voting_for(self.model) if merge == "nms" and not refiner else None
+        scanned = proposing(self.model, refiner.stages) if refiner else self.model
+        self._scan = Scan(scanned, device, threads, total=self._voting is not None)
         self._tensor_scans: dict[str, Scan] = {}
         self._merge, self._min_neighbors = merge, min_neighbors
         self._nms_iou = DEFAULT_NMS_IOU if nms_iou is None else nms_iou
@@ -155,67 +165,87 @@ class Detector:
 
     def detect_many(self, images: Iterable[Image]) -> Iterator[Detections]:
         """What `detect` gives for each image, in order. It may read a few images ahead."""
+        if isinstance(images, str | os.PathLike) or not np.iterable(images):
+            raise wrong_type("images", images, "several images, such as a list or cascade.frames()")
         n_images = operator.length_hint(images, ASSUMED_FRAMES)
         for gpu, alike in itertools.groupby(images, gpu_of):
             # A tensor is not copied, so it must be done with before its owner goes on.
             detect = partial(map, self.detect) if gpu else partial(self._detect_all, n_images)
             yield from detect(alike)
 
+    def outcomes(
+        self,
+        items: Iterable[Item],
+        image_of: Callable[[Item], Image],
+        n_items: int,
+        live: bool = False,
+    ) -> Iterator[Outcome[Item]]:
+        """Each item with its boxes and its warnings. An image that fails does not end the others.
+
+        `n_items` may be a guess. It reads a few items ahead, unless they are `live`.
+        """
+        alone = live or n_items == 1
+        prepared = (self._prepared(item, image_of(item), alone) for item in items)
+        best = self._refiner.most_hits if self._refiner else None
+        return map(self._concluded, self._scan.fill(prepared, self._scales, n_items, best, live))
+
     def _detect_all(self, n_images: int, images: Iterable[Image]) -> Iterator[Detections]:
-        waiting: deque[_Frame] = deque()
-
-        def scanned(image: Image) -> NDArray[np.uint8]:
-            given = decoded(image, self.needs_colour)
-            picture, size = self._enlarged(given), _size_of(given.grey)
-            grey, seen, doubts = scanned_pixels(picture, self.model), None, self._too_small(size)
-            if self.needs_colour and not has_colour(given.colour):
-                doubts.append(
-                    "the model was trained on colours, so it may find little in a grey image"
-                )
-            if self._second_look:
-                colour = picture.colour if self._refines_in_colour else None
-                seen = picture.grey if colour is None else colour
-                seen = seen.copy() if n_images != 1 else seen  # the source may reuse its buffer
-                grey = padded(grey, self._second_look.reach(_size_of(grey)))
-            waiting.append(_Frame(size, seen, doubts))
-            return grey
-
-        for hits in self._hits(self._scan, map(scanned, images), n_images):
-            yield self._concluded(waiting.popleft(), hits)
+        for outcome in self.outcomes(images, lambda image: image, n_images):
+            outcome.report()
+            yield outcome.found
 
     def _detect_in_place(self, tensor: Any, gpu: str) -> Detections:
         if gpu not in self._tensor_scans:
-            self._tensor_scans[gpu] = Scan(self.model, gpu)
+            self._tensor_scans[gpu] = Scan(self.model, gpu, total=self._voting is not None)
         grey = borrowed(tensor, gpu)
-        (hits,) = self._hits(self._tensor_scans[gpu], [grey], 1)
-        return self._concluded(_Frame(_size_of(grey), None, self._too_small(_size_of(grey))), hits)
+        outcome = Outcome(grey, None, _size_of(grey), warnings=self._too_small(_size_of(grey)))
+        (outcome,) = self._tensor_scans[gpu].fill([outcome], self._scales, 1)
+        outcome.report()
+        return self._concluded(outcome).found
 
-    def _hits(self, scan: Scan, greys: Iterable[Any], n_images: int) -> Iterator[ScoredBoxes]:
-        if self._refiner:
-            return scan.many(greys, self._scales, None, n_images, self._refiner.most_hits)
-        iou = self._nms_iou if self._merge == "nms" else None
-        return scan.many(greys, self._scales, iou, n_images)
+    def _prepared(self, item: Item, image: Image, alone: bool) -> Outcome[Item]:
+        try:
+            given = decoded(image, self.needs_colour)
+            picture, size = self._enlarged(given), _size_of(given.grey)
+        except CascadeError as error:  # it keeps its place in the order, with nothing to scan
+            return Outcome(np.zeros((1, 1), np.uint8), item, error=error)
+        grey, seen, doubts = scanned_pixels(picture, self.model), None, self._too_small(size)
+        if self.needs_colour and not has_colour(given.colour):
+            doubts.append("the model was trained on colours, so it may find little in a grey image")
+        if self._second_look:
+            colour = picture.colour if self._refines_in_colour else None
+            seen = picture.grey if colour is None else colour
+            seen = seen if alone else seen.copy()  # the source may reuse its buffer
+            grey = padded(grey, self._second_look.reach(_size_of(grey)))
+        return Outcome(grey, item, size, seen, warnings=doubts)
 
-    def _concluded(self, frame: _Frame, hits: ScoredBoxes) -> Detections:
-        for text in frame.warnings:
-            warnings.warn(text, CascadeWarning, stacklevel=4)
-        if self._second_look and frame.seen is not None:
-            found = self._second_look.detect(frame.seen, hits)
+    def _concluded(self, outcome: Outcome[Item]) -> Outcome[Item]:
+        if outcome.error:
+            return outcome
+        if self._second_look and outcome.seen is not None:
+            found = self._second_look.detect(outcome.seen, outcome.hits)
         else:
-            if self._merge == "group":
-                groups, counts, _ = group_hits(*hits, self._min_neighbors)
-                hits = ScoredBoxes(groups, counts.astype(np.float64))
-            found = Detections(without_margin(hits.boxes, self.model), hits.scores)
+            found = self._merged(outcome.hits)
         boxes, scores = found
         if self._enlarge != 1:
             boxes = np.rint(boxes / self._enlarge).astype(np.int32)
-        boxes, inside = clip(boxes, frame.size)
+        boxes, inside = clip(boxes, outcome.size)
         kept = np.flatnonzero(inside & (scores >= self.threshold))
         if self._merge != "none":
             kept = kept[np.argsort(-scores[kept], kind="stable")]
         if self._merge == "nms" and not self._keep_parts and not self.refines:
             kept = kept[~are_parts(boxes[kept], scores[kept])]
-        return Detections(boxes, scores, found.labels).take(kept)
+        outcome.found = Detections(boxes, scores, found.labels)[kept]
+        return outcome
+
+    def _merged(self, hits: ScoredBoxes) -> Detections:
+        boxes, scores = hits
+        if self._voting:
+            boxes, scores = merge_by_votes(boxes, scores, self._nms_iou, self._voting)
+        elif self._merge == "group":
+            boxes, counts, _ = group_hits(boxes, scores, self._min_neighbors)
+            scores = counts.astype(np.float64)
+        return Detections(without_margin(boxes, self.model), scores)
 
     def _too_small(self, size: Size) -> list[str]:
         (width, height), window = _times(size, self._enlarge), (self.model.width, self.model.height)

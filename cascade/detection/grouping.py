@@ -3,11 +3,13 @@
 import math
 import operator
 from collections.abc import Sequence
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cascade import _cpu
+from cascade.errors import CascadeError, WrongTypeError, check_type
 
 EPS = 0.2  # what detectMultiScale groups with
 _LARGEST_VALUE = 2**28
@@ -42,17 +44,19 @@ def group_rectangles(
     `rects` is N x 4 integers: x, y, width, height. Returns the K x 4 means and the K groups' sizes.
     A threshold of 0 or less returns the rectangles as they are.
     """
+    check_type("group_threshold", group_threshold, Integral, "a whole number")
+    check_type("eps", eps, Real, "a number")
     given = np.asarray(rects)
     if given.shape in ((0,), (0, 4)):
         given = np.empty((0, 4), np.int32)
     if given.ndim != 2 or given.shape[1] != 4:
-        raise ValueError(f"rects must be N x 4 (x, y, width, height), not of shape {given.shape}")
+        raise CascadeError(f"rects must be N x 4 (x, y, width, height), not of shape {given.shape}")
     if given.dtype.kind not in "iu":
-        raise TypeError(f"rects must hold integers, not {given.dtype}; round and convert them")
+        raise WrongTypeError(f"rects must hold integers, not {given.dtype}; round and convert them")
     if given.size and max(-int(given.min()), int(given.max())) > _LARGEST_VALUE:
-        raise ValueError(f"the values in rects must lie within ±{_LARGEST_VALUE}")
+        raise CascadeError(f"the values in rects must lie within ±{_LARGEST_VALUE}")
     if not 0 <= eps < math.inf:
-        raise ValueError(f"eps must be a finite number of at least 0, not {eps}")
+        raise CascadeError(f"eps must be a finite number of at least 0, not {eps}")
     boxes, counts, _ = group_hits(
         given.astype(np.int32), np.zeros(len(given)), operator.index(group_threshold), eps
     )

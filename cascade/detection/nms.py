@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cascade.detection.nms_arrays import array_nms
+from cascade.errors import CascadeError, WrongTypeError, check_type
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -73,7 +74,7 @@ def batched_nms(
 ) -> tuple[Any, Any]:
     """As `nms`, but a box drops only those that have its integer in `classes`."""
     if classes is None:
-        raise TypeError("classes must hold an integer per box, not None")
+        raise WrongTypeError("classes must hold an integer per box, not None")
     return _suppress(dets, classes, iou_thr, device_id, offset)
 
 
@@ -81,9 +82,11 @@ def _suppress(
     dets: Any, classes: Any, iou_thr: float, device_id: int | None, offset: int
 ) -> tuple[Any, Any]:
     if offset not in (0, 1):
-        raise ValueError(f"offset must be 0 or 1, not {offset!r}")
+        raise CascadeError(f"offset must be 0 or 1, not {offset!r}")
     if not isinstance(iou_thr, (float, numbers.Real)):  # float first: the ABC is slow
-        raise TypeError(f"iou_thr must be a number, not {type(iou_thr).__name__}")
+        raise WrongTypeError(f"iou_thr must be a number, not {type(iou_thr).__name__}")
+    if device_id is not None:
+        check_type("device_id", device_id, numbers.Integral, "a GPU's number")
     if isinstance(dets, np.ndarray):
         _check(dets, dets.dtype.char in "efd")
         if classes is not None:
@@ -94,7 +97,9 @@ def _suppress(
         return dets.take(indices, axis=0), indices
     torch = sys.modules.get("torch")  # whoever holds a tensor has imported it
     if torch is None or not isinstance(dets, torch.Tensor):
-        raise TypeError(f"dets must be a NumPy array or a torch tensor, not {type(dets).__name__}")
+        raise WrongTypeError(
+            f"dets must be a NumPy array or a torch tensor, not {type(dets).__name__}"
+        )
     from cascade.detection.nms_torch import tensor_nms
 
     _check(dets, dets.is_floating_point())
@@ -109,18 +114,18 @@ def _suppress(
 
 def _check(dets: Any, is_float: bool) -> None:
     if not is_float:
-        raise TypeError(
+        raise WrongTypeError(
             f"dets must be float16, float32 or float64, not {dets.dtype}; convert it first"
         )
     # np.array([]) is what an empty list of detections becomes.
     if not (dets.ndim == 2 and dets.shape[1] == 5) and tuple(dets.shape) != (0,):
-        raise ValueError(
+        raise CascadeError(
             f"dets must be N x 5 (x1, y1, x2, y2, score), not of shape {tuple(dets.shape)}"
         )
 
 
 def _check_classes(classes: Any, n_boxes: int, are_integers: bool) -> None:
     if tuple(classes.shape) != (n_boxes,):
-        raise ValueError(f"classes must hold one number per box, not {tuple(classes.shape)}")
+        raise CascadeError(f"classes must hold one number per box, not {tuple(classes.shape)}")
     if not are_integers and n_boxes:
-        raise TypeError(f"classes must be integers, not {classes.dtype}; convert them first")
+        raise WrongTypeError(f"classes must be integers, not {classes.dtype}; convert them first")

@@ -1,11 +1,11 @@
 """Scans images for one model, with exactly the hits of cv2.CascadeClassifier."""
 
 import operator
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,11 +14,11 @@ from cascade.backends import choose_device, falling_back, open_backend
 from cascade.backends.protocol import DeviceError, Hits, Image, Pixels, Scanner
 from cascade.backends.tiles import Tiles
 from cascade.detection.scales import Pyramid, pyramid
-from cascade.detection.votes import Voting, merge_by_votes, voting_for, with_total
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.detection.votes import with_total
+from cascade.errors import CascadeError
 from cascade.model.validate import validate
 from cascade.model.value import Cascade
-from cascade.progress import warn_only
+from cascade.progress import Event, Warn, warn_only
 from cascade.threads import thread_count
 from cascade.units import Size
 
@@ -57,11 +57,33 @@ def clip(boxes: NDArray[np.int32], size: Size) -> tuple[NDArray[np.int32], NDArr
     return np.hstack([near, sides]).astype(np.int32), np.asarray((sides > 0).all(axis=1))
 
 
+@dataclass
+class Record:
+    """A frame on its way through a scan, which fills in the rest. Callers may add fields."""
+
+    pixels: Pixels
+    hits: ScoredBoxes = field(init=False)  # set unless there is an error
+    error: CascadeError | None = field(default=None, kw_only=True)
+    warnings: list[str] = field(default_factory=list, kw_only=True)
+
+    def warn(self, event: Event) -> None:
+        if isinstance(event, Warn):
+            self.warnings.append(event.text)
+
+    def report(self) -> None:
+        """Turns the warnings into Python's, and raises the error."""
+        for text in self.warnings:
+            warn_only(Warn(text))
+        if self.error:
+            raise self.error
+
+
+AnyRecord = TypeVar("AnyRecord", bound=Record)
+
+
 class _Job(NamedTuple):
     scales: Scales
-    totalling: bool  # whether a hit's score is the sum of all its trees
     best: int | None
-    alone: bool  # whether each frame is done before the next is read
 
 
 class _Engine:
@@ -69,29 +91,32 @@ class _Engine:
 
     def __init__(self, model: Cascade, device: str, threads: int | None) -> None:
         self._model, self.backend = model, open_backend(device, threads)
-        self._scanners: dict[bool, Scanner] = {}
+        self._scanner: Scanner | None = None
 
-    def scanner(self, totalling: bool) -> Scanner:
+    def scanner(self) -> Scanner:
         # Two threads may both make it. A lock would stay locked in a child forked meanwhile.
-        if totalling not in self._scanners:
-            model = with_total(self._model) if totalling else self._model
-            self._scanners[totalling] = self.backend.scanner(model)
-        return self._scanners[totalling]
+        if self._scanner is None:
+            self._scanner = self.backend.scanner(self._model)
+        return self._scanner
 
 
 class Scan:
-    """The device "auto" is settled by the first call: by how many frames it has, and how large."""
+    """The device "auto" is settled by the first call: by how many frames it has, and how large.
 
-    def __init__(self, model: Cascade, device: str = "auto", threads: int | None = None) -> None:
+    A hit's score is the sum of its last stage, or with `total` the sum of all its trees.
+    """
+
+    def __init__(
+        self, model: Cascade, device: str = "auto", threads: int | None = None, total: bool = False
+    ) -> None:
         validate(model)
         thread_count(threads)
-        self.model, self._asked_device, self._threads = model, device, threads
-        self._engine = _Engine(model, choose_device(device), threads)
+        self.model, self._asked_device, self._threads, self._total = model, device, threads, total
+        self._open(choose_device(device))
         self._settled = device != "auto"
-        self._voting: Voting | None = None
 
-    def __reduce__(self) -> tuple[type["Scan"], tuple[Cascade, str, int | None]]:
-        return Scan, (self.model, self._asked_device, self._threads)
+    def __reduce__(self) -> tuple[type["Scan"], tuple[Cascade, str, int | None, bool]]:
+        return Scan, (self.model, self._asked_device, self._threads, self._total)
 
     @property
     def device(self) -> str:
@@ -104,7 +129,7 @@ class Scan:
         min_size: Size = (0, 0),
         max_size: Size = (0, 0),
     ) -> ScoredBoxes:
-        """Every hit with its last stage's sum, by scale, then y, then x."""
+        """Every hit, by scale, then y, then x."""
         (found,) = self.many([grey], Scales(scale_factor, min_size, max_size))
         return found
 
@@ -112,44 +137,38 @@ class Scan:
         self,
         frames: Iterable[Pixels],
         scales: Scales,
-        iou: float | None = None,
         n_frames: int | None = None,
         best: int | None = None,
     ) -> Iterator[ScoredBoxes]:
-        """Each frame's `hits`.
-
-        With an `iou`, those that NMS keeps, each scored by the votes of those that it stands for.
-        With `best`, at least that many of the best, and no limit on how many there are.
-
-        `n_frames` may be a guess. It reads ahead, but an error in reading comes only after the
-        results of the frames before it.
-        """
+        """Each frame's `hits`, as `fill` finds them."""
         n_frames = operator.length_hint(frames, ASSUMED_FRAMES) if n_frames is None else n_frames
-        waiting = iter(frames)
-        for first in islice(waiting, 1):
-            self._settle(first, n_frames)
-            job = _Job(scales, iou is not None, best, n_frames == 1)
-            for hits in self._scanned(chain([first], waiting), job):
-                yield hits if iou is None else self._merge(hits, iou)
+        for record in self.fill(map(Record, frames), scales, n_frames, best):
+            record.report()
+            yield record.hits
 
-    def _settle(self, frame: Pixels, n_frames: int) -> None:
-        if self._settled:
-            return
-        self._settled = True
-        pixels = frame.shape[0] * frame.shape[1]
-        saved = seconds_saved_by_gpu(self.model, pixels, n_frames, self._threads)
-        if (device := choose_device("auto", saved)) != "cpu":
-            self._engine = _Engine(self.model, device, self._threads)
+    def fill(
+        self,
+        records: Iterable[AnyRecord],
+        scales: Scales,
+        n_frames: int,
+        best: int | None = None,
+        live: bool = False,
+    ) -> Iterator[AnyRecord]:
+        """The same records in order, each with its hits, or else the error that it met.
 
-    def _merge(self, hits: ScoredBoxes, iou: float) -> ScoredBoxes:
-        self._voting = self._voting or voting_for(self.model)
-        return ScoredBoxes(*merge_by_votes(*hits, iou, self._voting))
+        With `best`, the hits are at least that many of the best, with no limit on their number.
 
-    def _scanned(self, frames: Iterator[Pixels], job: _Job) -> Iterator[ScoredBoxes]:
-        in_flight: deque[Iterator[ScoredBoxes]] = deque()
-        backend = self._engine.backend
-        most_pixels, ahead = (0, 0) if job.alone else (backend.batch_pixels, backend.batches_ahead)
-        for batch in _batches(frames, most_pixels, ahead > 0):
+        `n_frames` may be a guess. Unless the frames are `live`, it reads ahead. An exception in
+        reading comes only after the records before it.
+        """
+        waiting, job = iter(records), _Job(scales, best)
+        first = list(islice(waiting, 1))
+        if first and not self._settled:
+            self._settle(first[0], n_frames)
+        backend, alone = self._engine.backend, live or n_frames == 1
+        most_pixels, ahead = (0, 0) if alone else (backend.batch_pixels, backend.batches_ahead)
+        in_flight: deque[Iterator[AnyRecord]] = deque()
+        for batch in _batches(chain(first, waiting), most_pixels, ahead > 0):
             if isinstance(batch, Exception):
                 yield from chain(*in_flight)
                 raise batch
@@ -158,10 +177,21 @@ class Scan:
                 yield from in_flight.popleft()
         yield from chain(*in_flight)
 
-    def _start(self, batch: list[Pixels], job: _Job) -> Iterator[ScoredBoxes]:
+    def _open(self, device: str) -> None:
+        model = with_total(self.model) if self._total else self.model
+        self._engine = _Engine(model, device, self._threads)
+
+    def _settle(self, first: Record, n_frames: int) -> None:
+        self._settled = True
+        pixels = first.pixels.shape[0] * first.pixels.shape[1]
+        saved = seconds_saved_by_gpu(self.model, pixels, n_frames, self._threads)
+        if (device := choose_device("auto", saved, first.warn)) != "cpu":
+            self._open(device)
+
+    def _start(self, batch: list[AnyRecord], job: _Job) -> Iterator[AnyRecord]:
         """Starts the scan at once. Iterating over the result waits for it."""
         engine = self._engine
-        pyramids = [self._pyramid(frame, job.scales, len(batch)) for frame in batch]
+        pyramids = [self._pyramid(record.pixels, job.scales, len(batch)) for record in batch]
         starts = np.cumsum([0] + [len(levels.tiles) for levels in pyramids])
         tiles = pyramids[0].tiles
         if len(batch) > 1:
@@ -169,43 +199,45 @@ class Scan:
             tiles.image[:] = np.repeat(np.arange(len(batch)), np.diff(starts))
 
         def launch() -> Callable[[], Hits | None]:
-            images = [engine.backend.upload(frame) for frame in batch]
-            scanner = engine.scanner(job.totalling)
+            images = [engine.backend.upload(record.pixels) for record in batch]
+            scanner = engine.scanner()
             wait = scanner.start_scan(images, tiles, True, MAX_HITS, job.best or 0)
             if job.best is None or len(batch) > 1:
                 return wait
             return lambda: wait() or _best_by_tile(scanner, images[0], tiles, job.best or 0)
 
-        def results(wait: Callable[[], Hits | None] | None) -> Iterator[ScoredBoxes]:
+        def results(wait: Callable[[], Hits | None] | None) -> Iterator[AnyRecord]:
             hits = None
             try:
                 hits = wait() if wait else None
             except DeviceError as error:
-                self._leave(engine, error)
+                self._leave(engine, error, batch[0])
             if hits is not None:
-                yield from _per_frame(hits, pyramids, starts, warn=job.best is None)
+                _share_out(hits, batch, pyramids, starts, warn=job.best is None)
+                yield from batch
             elif len(batch) > 1 or engine is not self._engine:
-                for frame in batch:
-                    yield from self._start([frame], job)
+                for record in batch:
+                    yield from self._start([record], job)
             else:
-                raise CascadeError(
+                batch[0].error = CascadeError(
                     f"the model fires on more than {MAX_HITS:,} windows of this image, which is "
                     "the limit. Train more stages, or raise the minimum size."
                 )
+                yield batch[0]
 
         try:
             return results(launch())
         except DeviceError as error:
-            self._leave(engine, error)
+            self._leave(engine, error, batch[0])
             return results(None)
 
-    def _leave(self, failed: _Engine, error: DeviceError) -> None:
+    def _leave(self, failed: _Engine, error: DeviceError, record: Record) -> None:
         """Moves to the CPU, unless the caller asked for this very GPU."""
         if self._asked_device != "auto":
             raise error
         if self._engine is failed:
-            self._engine = _Engine(self.model, "cpu", self._threads)
-            warn_only(falling_back(error))
+            self._open("cpu")
+            record.warn(falling_back(error))
 
     def _pyramid(self, frame: Pixels, scales: Scales, n_frames: int) -> Pyramid:
         window, size = (self.model.width, self.model.height), (frame.shape[1], frame.shape[0])
@@ -215,18 +247,19 @@ class Scan:
 
 
 def _batches(
-    frames: Iterator[Pixels], most_pixels: int, ahead: bool
-) -> Iterator[list[Pixels] | Exception]:
-    """Lists of frames, and last any error in reading them. A full list waits for no next frame."""
-    batch: list[Pixels] = []
+    records: Iterator[AnyRecord], most_pixels: int, ahead: bool
+) -> Iterator[list[AnyRecord] | Exception]:
+    """Lists of records, and last any error in reading them. A full list waits for no next one."""
+    batch: list[AnyRecord] = []
     total, failure = 0, []
     try:
-        for frame in frames:
-            pixels = frame.shape[0] * frame.shape[1]
+        for record in records:
+            pixels = record.pixels.shape[0] * record.pixels.shape[1]
             total += pixels
             is_full = total + pixels > most_pixels
-            # The source may reuse its buffer for the next frame.
-            batch.append(frame if is_full and not ahead else frame.copy())
+            if ahead or not is_full:  # the source may reuse its buffer for the next frame
+                record.pixels = record.pixels.copy()
+            batch.append(record)
             if is_full:
                 yield batch
                 batch, total = [], 0
@@ -250,15 +283,21 @@ def _best_by_tile(scanner: Scanner, image: Image, tiles: Tiles, most: int) -> Hi
     return parts[0]
 
 
-def _per_frame(
-    hits: Hits, pyramids: list[Pyramid], first_tiles: NDArray[np.int64], warn: bool
-) -> Iterator[ScoredBoxes]:
+def _share_out(
+    hits: Hits,
+    batch: Iterable[Record],
+    pyramids: list[Pyramid],
+    first_tiles: NDArray[np.int64],
+    warn: bool,
+) -> None:
+    """Gives each record of a batch its own hits."""
     spans = pairwise(np.searchsorted(hits.tile, first_tiles).tolist())
-    for levels, first_tile, (first, end) in zip(pyramids, first_tiles, spans, strict=False):
+    for record, levels, tile, (first, end) in zip(
+        batch, pyramids, first_tiles, spans, strict=False
+    ):
         if warn and end - first > max(10_000, levels.windows / 2):
-            message = (
+            record.warnings.append(
                 "the model fires on most windows, so its boxes mean little. Train more stages."
             )
-            warnings.warn(message, CascadeWarning, stacklevel=2)
-        boxes = levels.boxes(hits.tile[first:end] - first_tile, hits.position[first:end])
-        yield ScoredBoxes(boxes, hits.scores[first:end])
+        boxes = levels.boxes(hits.tile[first:end] - tile, hits.position[first:end])
+        record.hits = ScoredBoxes(boxes, hits.scores[first:end])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cascade.errors import OptionError
 from cascade.export.c_header import write_header
 from cascade.export.es_module import write_module
-from cascade.files import PathLike
+from cascade.files import PathLike, as_path
 from cascade.model.describe import summary
 from cascade.model.formats.old import to_old_xml
 from cascade.model.formats.write import to_xml, write_xml
@@ -28,7 +28,7 @@ class Target(NamedTuple):
 
 
 def choose(path: PathLike, xml_format: str | None, consumer: str | None) -> Target:
-    path = Path(path)
+    path = as_path("path", path)
     suffix = path.suffix.lower()
     if xml_format not in (None, "current", "old"):
         raise OptionError(f"--format takes current or old, not {xml_format!r}.")

@@ -3,12 +3,13 @@
 import math
 import os
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cascade.errors import check_type
 from cascade.files import PathLike
 from cascade.media.images import Colour, read_colour, to_colour, to_grey
 
@@ -16,6 +17,7 @@ GREEN, BLACK = (80, 255, 0), (0, 0, 0)
 MAX_LABELS = 200  # more would hide the picture
 
 
+@runtime_checkable
 class Found(Protocol):
     """What is drawn of a `Detections`."""
 
@@ -29,6 +31,7 @@ class Found(Protocol):
 
 def draw(image: NDArray[Any] | PathLike, found: Found) -> Colour:
     """A BGR copy of the image, with a box and a caption for each detection."""
+    check_type("found", found, Found, "a Detections, as Detector.detect gives")
     if isinstance(image, str | os.PathLike):
         pixels = read_colour(image)
     else:
@@ -42,7 +45,7 @@ def draw_boxes(pixels: Colour, found: Found) -> None:
     height, width = pixels.shape[:2]
     line = max(1, round(math.sqrt(width * height) / 300))
     font, font_size, stroke = cv2.FONT_HERSHEY_SIMPLEX, 0.25 + 0.13 * line, max(1, line // 3)
-    boxes = found.boxes.tolist()
+    boxes = np.rint(found.boxes).astype(int).tolist()
     for x, y, w, h in boxes:
         cv2.rectangle(pixels, (x, y), (x + w - 1, y + h - 1), GREEN, line)
     # The best are labelled last, so that nothing covers them.

@@ -11,13 +11,12 @@ from typing import Literal, NamedTuple, cast
 
 import cv2
 
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, check_type
 from cascade.files import PathLike
 from cascade.media.images import (
     IMAGE_TYPES,
     Colour,
     Decoded,
-    Grey,
     doubt_about,
     find_files,
     is_image_name,
@@ -29,6 +28,7 @@ from cascade.media.images import (
 from cascade.media.streams import is_stream, stream_file_name, stream_frames, without_secrets
 from cascade.media.video import DEFAULT_FPS, Video, VideoFrame, is_video
 from cascade.prefetch import iterate_ahead, map_ahead
+from cascade.progress import Progress, warn_only
 
 
 class Input(NamedTuple):
@@ -37,6 +37,11 @@ class Input(NamedTuple):
     short_name: Path  # what its outputs are called, below their folder
     n_frames: int = 1  # an estimate; 0 if unknown
     url: str = ""  # of a stream; it may hold a password, so it is never printed
+
+    @property
+    def is_live(self) -> bool:
+        """Whether its frames may come in real time, so that none should be held back."""
+        return self.kind in ("camera", "stream")
 
 
 class Frame(NamedTuple):
@@ -48,16 +53,9 @@ class Frame(NamedTuple):
     warning: str | None = None  # names the file
 
     @property
-    def source(self) -> Input:
-        return self.input
-
-    @property
-    def grey(self) -> Grey:
-        return self.image.grey
-
-    @property
-    def colour(self) -> Colour | None:
-        return self.image.colour
+    def video(self) -> object:
+        """A key that the frames of one video share. The images of a folder count as one video."""
+        return Path(self.input.name).parent if self.number is None else self.input
 
 
 Frames = Generator[Frame | CascadeError, None, None]
@@ -68,6 +66,7 @@ def frames(source: PathLike | int) -> Iterator[Colour]:
 
     What cannot be read raises CascadeError; a damaged video, after the frames that it has.
     """
+    check_type("source", source, str | os.PathLike | int, "a path, a URL or a camera's number")
     inputs = [_camera(str(source))] if isinstance(source, int) else inputs_of(os.fspath(source), [])
     if inputs[0].kind == "image":
         return _checked_images([each.name for each in inputs])
@@ -97,10 +96,6 @@ def inputs_of(argument: str, output_folders: list[Path]) -> list[Input]:
     return [Input("image", argument, Path(path.name or "image"))]
 
 
-Source = Input
-sources_of = inputs_of
-
-
 def _camera(number: str) -> Input:
     return Input("camera", number, Path(f"camera{number}.mp4"), 0)
 
@@ -125,13 +120,18 @@ def _images_in(folder: Path, output_folders: list[Path]) -> list[Input]:
     return images
 
 
-def frames_of(inputs: list[Input], with_colour: bool, threads: int) -> Frames:
-    """Every frame in order. What cannot be read takes its place as an error."""
+def frames_of(
+    inputs: list[Input], with_colour: bool, threads: int, progress: Progress = warn_only
+) -> Frames:
+    """Every frame in order. What cannot be read takes its place as an error.
+
+    `progress` is told when a stream is lost, which cannot wait for its next frame.
+    """
     read = partial(_image_frame, with_colour=with_colour)
     for is_image, run in groupby(inputs, lambda each: each.kind == "image"):
         if not is_image:
             for each in run:
-                numbered = _numbered_frames(each)
+                numbered = _numbered_frames(each, progress)
                 # A stream's frame that was read ahead would be stale by its turn.
                 yield from numbered if each.kind == "stream" else iterate_ahead(numbered)
         elif len(inputs) == 1:
@@ -149,18 +149,20 @@ def _image_frame(image: Input, with_colour: bool) -> Frame | CascadeError:
         return CascadeError(*error.args)  # the traceback would keep the file's bytes alive
 
 
-def _numbered_frames(video: Input) -> Frames:
+def _numbered_frames(video: Input, progress: Progress) -> Frames:
     try:
-        with closing(_counted_frames(video)) as stream:
+        with closing(_counted_frames(video, progress)) as stream:
             for number, (pixels, seconds, fps) in stream:
                 yield Frame(video, number, Decoded(to_grey(pixels), pixels), fps, seconds)
     except CascadeError as error:
         yield error
 
 
-def _counted_frames(video: Input) -> Generator[tuple[int, VideoFrame], None, None]:
+def _counted_frames(
+    video: Input, progress: Progress
+) -> Generator[tuple[int, VideoFrame], None, None]:
     if video.kind == "stream":
-        yield from stream_frames(video.url)
+        yield from stream_frames(video.url, progress)
     else:
         with closing(_video_frames(video)) as stream:
             yield from enumerate(stream)

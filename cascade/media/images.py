@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeError, CascadeWarning, WrongTypeError
 from cascade.files import PathLike, unreadable, write_atomically, wrong_kind
 from cascade.media import decoder_log
 
@@ -198,7 +198,7 @@ def to_grey(array: object) -> Grey:
     """A uint8 array that is grey, BGR or BGRA, as contiguous grey pixels."""
     if not isinstance(array, np.ndarray):
         hint = " (cv2.imread gives None for a file that it cannot read)" if array is None else ""
-        raise CascadeError(
+        raise WrongTypeError(
             f"an image must be a NumPy array, not {type(array).__name__}{hint}. "
             "Pass uint8 pixels: grey, BGR or BGRA."
         )

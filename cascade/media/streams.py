@@ -4,14 +4,14 @@ import contextlib
 import re
 import threading
 import time
-import warnings
 from collections import deque
 from collections.abc import Generator, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeError
 from cascade.media.video import DEFAULT_FPS, VideoFrame, upright
+from cascade.progress import Progress, Warn, warn_only
 
 if TYPE_CHECKING:
     import av
@@ -49,7 +49,9 @@ def stream_file_name(url: str) -> Path:
     return Path(f"{re.sub('[^A-Za-z0-9]+', '_', address).strip('_')[:100] or 'stream'}.mp4")
 
 
-def stream_frames(url: str) -> Generator[tuple[int, VideoFrame], None, None]:
+def stream_frames(
+    url: str, progress: Progress = warn_only
+) -> Generator[tuple[int, VideoFrame], None, None]:
     """The newest frame each time, with its number among all that arrived.
 
     A recording, which is whatever states its length, gives every frame and then ends.
@@ -66,7 +68,7 @@ def stream_frames(url: str) -> Generator[tuple[int, VideoFrame], None, None]:
             if isinstance(news, Exception):
                 raise news
             if isinstance(news, str):
-                warnings.warn(news, CascadeWarning, stacklevel=2)
+                progress(Warn(news))
             else:
                 number, frame, seconds = news
                 yield number, VideoFrame(upright(frame), seconds, receiver.fps)

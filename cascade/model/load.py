@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, check_type
 from cascade.files import PathLike
 from cascade.model.formats.read import read_xml
 from cascade.model.value import Cascade
@@ -20,6 +20,7 @@ def load(path: PathLike | bytes) -> Cascade:
     """
     if isinstance(path, bytes | bytearray | memoryview):
         return read_xml(bytes(path))
+    check_type("the model", path, str | os.PathLike, "a path or the bytes of an XML file")
     return load_path(Path(path))
 
 

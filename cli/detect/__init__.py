@@ -114,14 +114,15 @@ def command(
         raise click.UsageError("--track follows objects, and --merge none gives every hit.")
 
     from ..model_files import default_model
-    from .job import Job, Outputs  # these bring OpenCV, which --help has no use for
+    from .job import Outputs, run  # these bring OpenCV, which --help has no use for
     from .models import Models
+    from .scanning import Scanning
 
     layout = "json" if as_json else "csv" if as_csv else "table"
     given |= {"threads": threads, "refine": not no_refine}
     with Console(quiet) as console:
         models = Models(model_paths or [default_model(console)], given)
-        job = Job(inputs, models, Outputs(layout, draw, crop, save_labels, track), console)
-        job.run(threads)
-    if job.failures:
+        scanning = Scanning(inputs, models, console, [draw, crop], threads)
+        run(scanning, Outputs(layout, draw, crop, save_labels, track), console)
+    if scanning.failures:
         sys.exit(BAD_INPUT)

@@ -1,30 +1,49 @@
-"""The models of one `cascade detect`, run as one."""
+"""The models of one command, run as one."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cascade.backends import choose_device
 from cascade.detection.detections import Detections
-from cascade.detection.detector import Detector
-from cascade.detection.scan import seconds_saved_by_gpu
-from cascade.media.images import Decoded
+from cascade.detection.detector import Detector, Outcome
+from cascade.errors import CascadeError
+from cascade.media.frames import Frame
 from cascade.model.describe import summary
 from cascade.model.load import load
-from cascade.prefetch import branches
 from cascade.progress import Event, Note, Warn
 from cascade.units import format_size
 
-LIVE_FRAMES = 2000  # what a camera is taken to give, for the choice of a device: about a minute
+
+@dataclass
+class Result:
+    """A frame, with all that the models have to say of it."""
+
+    frame: Frame
+    by_model: list[Detections] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    error: CascadeError | None = None
+
+    @property
+    def found(self) -> Detections:
+        """All boxes in the models' order, since their scores need not be comparable."""
+        each = self.by_model
+        if len(each) == 1:
+            return each[0]
+        boxes, scores = map(np.concatenate, zip(*each, strict=True))
+        labels = [label for found in each for label in found.labels or ()]
+        ids = [number for found in each for number in found.ids or ()]
+        return Detections(boxes, scores, labels, None if each[0].ids is None else ids)
 
 
 class Models:
     """`options` are those of `Detector`, and hold for each."""
 
     def __init__(self, paths: Sequence[Path], options: dict[str, Any]) -> None:
-        self.paths, self._options = list(dict.fromkeys(paths)), options
+        self.paths = list(dict.fromkeys(paths))
         self._detectors = [Detector(load(path), **options) for path in self.paths]
         self._names = _names(self.paths) if len(self.paths) > 1 else [None]
         self.needs_colour = any(detector.needs_colour for detector in self._detectors)
@@ -60,35 +79,25 @@ class Models:
                     f"{detector.threshold:g} leaves no box. Lower it, or add --no-refine."
                 )
 
-    def detect_many(self, images: Iterable[Decoded], n_images: int) -> Iterator[Detections]:
-        copies = branches(images, len(self._detectors), n_images)
-        each = map(Detector.detect_many, self._detectors, copies)
-        return map(self._joined, zip(*each, strict=False))
+    def results(self, frames: Iterable[Frame], n_frames: int, live: bool) -> Iterator[Result]:
+        """Each frame passes through the models in turn. `n_frames` may be a guess."""
+        results: Iterator[Result] = map(Result, frames)
+        for name, detector in zip(self._names, self._detectors, strict=True):
+            outcomes = detector.outcomes(results, lambda each: each.frame.image, n_frames, live)
+            results = map(partial(_noted, name), outcomes)
+        return results
 
-    def detect_live(self, images: Iterable[Decoded]) -> Iterator[Detections]:
-        """One by one, since a batch would hold frames back."""
-        for number, image in enumerate(images):
-            if number == 0 and self._options["device"] == "auto":
-                self._detectors = [self._for_live(each, image) for each in self._detectors]
-            yield self._joined([detector.detect(image) for detector in self._detectors])
 
-    def _for_live(self, detector: Detector, first: Decoded) -> Detector:
-        threads = self._options["threads"]
-        saved = seconds_saved_by_gpu(detector.model, first.grey.size, LIVE_FRAMES, threads)
-        options: dict[str, Any] = self._options | {"device": choose_device("auto", saved)}
-        return Detector(detector.model, **options)
-
-    def _joined(self, each: Sequence[Detections]) -> Detections:
-        """In the models' order, since their scores need not be comparable."""
-        if len(each) == 1:
-            return each[0]
-        labels = [
-            label
-            for name, found in zip(self._names, each, strict=True)
-            for label in found.labels or [str(name)] * len(found.boxes)
-        ]
-        boxes, scores = zip(*each, strict=True)
-        return Detections(np.concatenate(boxes), np.concatenate(scores), labels)
+def _noted(model_name: str | None, outcome: Outcome[Result]) -> Result:
+    result = outcome.item
+    result.warnings += [text for text in outcome.warnings if text not in result.warnings]
+    result.error = result.error or outcome.error
+    if not outcome.error:
+        found = outcome.found
+        if found.labels is None and model_name:
+            found.labels = (model_name,) * len(found)
+        result.by_model.append(found)
+    return result
 
 
 def _classes(detector: Detector) -> tuple[str, ...]:

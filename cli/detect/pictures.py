@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 
 from cascade.detection.detections import Detections
@@ -54,7 +55,7 @@ class Drawings:
                 )
             self._paths[each] = names.claim(wanted)
         _check_folder(folder, "--draw")
-        self._video: VideoWriter | None = None
+        self._videos: dict[Input, VideoWriter] = {}
 
     def add(self, frame: Frame, found: Detections) -> None:
         """Draws on the frame itself."""
@@ -63,15 +64,19 @@ class Drawings:
         if frame.number is None:
             write_image(path, colour)
             return
-        if self._video is None or self._video.path != path:
-            self.close()
-            self._video = VideoWriter(path, frame.fps, (colour.shape[1], colour.shape[0]))
-        self._video.add(colour, frame.seconds)
+        if frame.input not in self._videos:
+            self._finish([each for each in self._videos if not each.is_live])
+            size = colour.shape[1], colour.shape[0]
+            self._videos[frame.input] = VideoWriter(path, frame.fps, size)
+        self._videos[frame.input].add(colour, frame.seconds)
 
     def close(self) -> None:
-        video, self._video = self._video, None
-        if video is not None:
-            video.finish()
+        self._finish(list(self._videos))
+
+    def _finish(self, inputs: list[Input]) -> None:
+        with ExitStack() as stack:  # one that fails does not stop the others
+            for each in inputs:
+                stack.callback(self._videos.pop(each).finish)
 
 
 class Crops:

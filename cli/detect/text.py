@@ -8,7 +8,6 @@ from typing import Any
 import click
 
 from cascade.detection.detections import Detections
-from cascade.detection.tracking import Tracks
 from cascade.media.frames import Frame
 
 from ..console import Console
@@ -46,8 +45,8 @@ class Printer:
         columns = [*found.boxes.T.tolist(), found.scores.tolist()]
         if "label" in self._columns:
             columns.append(found.labels or ())
-        if isinstance(found, Tracks):
-            columns.append(found.ids)
+        if "id" in self._columns:
+            columns.append(found.ids or ())
         return [dict(zip(self._columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
 

@@ -1,7 +1,6 @@
 import csv
 import io
 import json
-import operator
 import os
 import shutil
 import sys
@@ -19,6 +18,7 @@ from random_refiners import refined_face_model
 
 import cascade
 from cascade.cli.main import main
+from cascade.detection.scan import Scan
 from cascade.media.images import read_colour, read_grey, write_image
 
 MODEL = replace(random_model(0, "lbp", n_stages=8), threshold=0.0)
@@ -218,16 +218,16 @@ def test_video(detect):
 
 def test_a_camera_runs_until_ctrl_c_and_its_video_is_kept(detect, monkeypatch):
     write_video("v.avi", 6)
-    capture, scan, calls = cv2.VideoCapture, cascade.Detector.detect, []
+    capture, scan, calls = cv2.VideoCapture, Scan._start, []
 
-    def interrupted_scan(self, image):
-        calls.append(image)
+    def interrupted_scan(self, batch, job):
+        calls.append(batch)
         if len(calls) == 4:
             raise KeyboardInterrupt
-        return scan(self, image)
+        return scan(self, batch, job)
 
     monkeypatch.setattr(cv2, "VideoCapture", lambda n: capture({0: "v.avi", 1: "none"}.get(n, n)))
-    monkeypatch.setattr(cascade.Detector, "detect", interrupted_scan)
+    monkeypatch.setattr(Scan, "_start", interrupted_scan)
     lines = json_lines(detect("0", "--json", "--draw", "out", status=130))
     assert [line["frame"] for line in lines] == [0, 1, 2]
     assert capture("out/camera0.mp4").get(cv2.CAP_PROP_FRAME_COUNT) == 3
@@ -235,13 +235,13 @@ def test_a_camera_runs_until_ctrl_c_and_its_video_is_kept(detect, monkeypatch):
 
 
 def test_the_detector_learns_the_length_of_the_whole_job(detect, monkeypatch):
-    lengths, detect_many = [], cascade.Detector.detect_many
+    lengths = []
 
-    def noting(self, images):
-        lengths.append(operator.length_hint(images))
-        return detect_many(self, images)
+    def noting(model, pixels, n_frames, threads):
+        lengths.append(n_frames)
+        return 0
 
-    monkeypatch.setattr(cascade.Detector, "detect_many", noting)
+    monkeypatch.setattr("cascade.detection.scan.seconds_saved_by_gpu", noting)
     write_video("v.avi", 6)
     detect("a.png")
     detect("a.png", "v.avi")
@@ -249,18 +249,14 @@ def test_the_detector_learns_the_length_of_the_whole_job(detect, monkeypatch):
 
 
 def test_a_batch_goes_on_after_an_image_that_cannot_be_scanned(detect, monkeypatch):
-    def reading_ahead(self, images):
-        for image in list(images):
-            if image.grey.shape[0] == 40:
-                raise cascade.CascadeError("it has too many hits")
-            yield detect_many(self, [image]).__next__()
-
-    detect_many = cascade.Detector.detect_many
-    monkeypatch.setattr(cascade.Detector, "detect_many", reading_ahead)
-    for name, pixels in {"b.png": picture(1)[:40], "c.png": picture(2)}.items():
-        write_image(name, pixels)
+    write_image("b.png", np.tile(picture(1), (2, 2, 1)))
+    write_image("c.png", picture(2))
+    write_image("small.png", picture(0)[:10])
+    most = max(len(Scan(MODEL).hits(read_grey(name)).scores) for name in ("a.png", "c.png"))
+    monkeypatch.setattr("cascade.detection.scan.MAX_HITS", most)
     result = detect("a.png", "b.png", "c.png", "--json", status=1)
-    assert "b.png: it has too many hits" in result.stderr
+    assert "b.png: the model fires on more than" in result.stderr
+    assert "small.png: the image" in detect("b.png", "small.png", "a.png", status=1).stderr
     found = [(line["image"], line["detections"]) for line in json_lines(result)]
     assert found == [(name, expected(read_grey(name))) for name in ("a.png", "c.png")]
 

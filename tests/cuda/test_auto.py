@@ -3,6 +3,7 @@
 import drawn
 import numpy as np
 import pytest
+from click.testing import CliRunner
 from random_models import generated_picture, random_model
 
 import cascade
@@ -11,8 +12,10 @@ from cascade.backends.cpu.backend import CpuBackend
 from cascade.backends.cuda import backend as cuda_backend
 from cascade.backends.cuda import device as cuda_device
 from cascade.backends.protocol import DeviceError
+from cascade.cli.main import main
 from cascade.detection import scan
 from cascade.detection.scan import Scales, Scan
+from cascade.media.video import VideoFrame
 from cascade.progress import Note, Warn
 from cascade.training import stage_trainer
 from cascade.training.budget import seconds_saved_by_gpu
@@ -106,7 +109,7 @@ def test_training_is_judged_by_its_recipe_and_the_threads(fake_gpu, config, thre
 )
 def test_detection_is_judged_by_its_frames(fake_gpu, size, n_frames, threads, device):
     chosen = Scan(MODEL, "auto", threads)
-    next(chosen.many([np.zeros(size[::-1], np.uint8)], Scales(least=(400, 400)), None, n_frames))
+    next(chosen.many([np.zeros(size[::-1], np.uint8)], Scales(least=(400, 400)), n_frames))
     assert chosen.device == device
 
 
@@ -132,6 +135,19 @@ def test_detection_goes_on_with_the_cpu_and_loses_no_frame(fake_gpu, monkeypatch
     assert chosen.device == "cpu" and len(caught) == 1
     with pytest.raises(cascade.CascadeError, match=r"out of memory\. Use --device cpu"):
         boxes_on(Scan(MODEL, "cuda"))
+
+
+def test_a_camera_goes_on_with_the_cpu_too(fake_gpu, monkeypatch, tmp_path):
+    def camera(_):
+        return (VideoFrame(np.dstack([frame] * 3), 0, 25) for frame in FRAMES)
+
+    monkeypatch.setattr(scan, "seconds_saved_by_gpu", lambda *_: 100)
+    monkeypatch.setattr("cascade.media.frames._camera_frames", camera)
+    MODEL.save(tmp_path / "model.xml")
+    fake_gpu.fails_at = 4
+    result = CliRunner().invoke(main, ["detect", "0", "--json", "-m", tmp_path / "model.xml"])
+    assert (result.exit_code, len(result.stdout.splitlines())) == (0, len(FRAMES))
+    assert "Scanning on cuda:0" in result.stderr and "out of memory, so the CPU" in result.stderr
 
 
 def test_training_goes_on_with_the_cpu_and_gives_the_same_model(fake_gpu, monkeypatch):

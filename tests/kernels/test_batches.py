@@ -22,8 +22,9 @@ def as_lists(results):
 
 def test_a_batch_gives_the_hits_and_the_merged_boxes_of_each_frame():
     assert as_lists(SCAN.many(FRAMES, Scales())) == as_lists(map(SCAN.hits, FRAMES))
-    alone = (next(SCAN.many([frame], Scales(), 0.2)) for frame in FRAMES)
-    assert as_lists(SCAN.many(FRAMES, Scales(), 0.2)) == as_lists(alone)
+    detector = cascade.Detector(SCAN.model, threshold=0)
+    with pytest.warns(cascade.CascadeWarning, match="smaller than the model's window"):
+        assert as_lists(detector.detect_many(FRAMES)) == as_lists(map(detector.detect, FRAMES))
 
 
 def test_a_source_may_reuse_its_buffer_and_fail_late():

@@ -3,9 +3,8 @@
 import gzip
 import io
 from math import gcd
-from pathlib import Path
 
-from cascade.files import PathLike, write_atomically
+from cascade.files import PathLike, as_path, write_atomically
 from cascade.model.formats.current import feature_text, header_lines, stage_lines
 from cascade.model.formats.extras import extras_lines
 from cascade.model.formats.storage import block, document, is_gzip, tag
@@ -23,7 +22,7 @@ def save(model: CascadeData, path: PathLike) -> None:
 
 def write_xml(path: PathLike, xml: bytes) -> None:
     """Replace the file in one step. A name that ends in `.gz` gets gzip."""
-    if is_gzip(Path(path)):
+    if is_gzip(as_path("path", path)):
         packed = io.BytesIO()
         with gzip.GzipFile(fileobj=packed, mode="wb", mtime=0) as file:
             file.write(xml)
