@@ -1,16 +1,27 @@
-"""Reading files, and writing them so that a failure never damages what was there."""
+"""Reading files, and writing them so that nothing is lost.
+
+One guard serves every output. A file that exists is replaced only if its content shows that it is
+an earlier output of the same `Kind`, and never if it is an input. `check_output` asks that before
+the work, and `write_atomically` again at the moment of writing.
+"""
 
 import contextlib
 import glob
 import os
 import re
+import zlib
+from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import NamedTuple
 
 from cascade.errors import CascadeError, check_type
 
 PathLike = str | os.PathLike[str]
 MAX_NAME = 255  # bytes, on the usual file systems
 SCRATCH_STEM = 58  # characters of up to 4 bytes, so that a scratch name stays within MAX_NAME
+HEAD_BYTES = 1 << 16  # enough for the licence in front of a stock cascade
+MARK = b"Written by cascade"  # at the end of our pictures and videos
+VEC_MARK = b"casc"  # in the two fields of a .vec file's header that no reader uses
 UNPACK = "Unpack it, and pass the folder."
 OTHER_KINDS = {
     rb"version https://git-lfs": "a Git LFS pointer, not the file itself. Run `git lfs pull`.",
@@ -91,8 +102,90 @@ def check_writable(path: PathLike) -> None:
         raise _unwritable(path, error) from None
 
 
-def write_atomically(path: PathLike, content: bytes) -> None:
-    """Afterwards `path` holds all of `content`, or what it held before."""
+class Kind(NamedTuple):
+    """A kind of output. `recognises` tells whether a file that is not empty is one."""
+
+    noun: str
+    recognises: Callable[[Path], bool]
+
+
+def _starting(pattern: bytes) -> Callable[[Path], bool]:
+    def recognises(path: Path) -> bool:
+        head = first_bytes(path, HEAD_BYTES)
+        if head.startswith(b"\x1f\x8b"):
+            with contextlib.suppress(zlib.error):
+                head = zlib.decompressobj(wbits=31).decompress(head, HEAD_BYTES)
+        return re.match(pattern, head, re.DOTALL) is not None
+
+    return recognises
+
+
+def _ends_with_mark(path: Path) -> bool:
+    """An editor drops the mark or moves it forward, and the picture is then its user's."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - len(MARK) - 16, 0))  # a PNG has 16 bytes after it
+        return MARK in file.read()
+
+
+MODEL = Kind("a cascade", _starting(rb"(?=.*<opencv_storage).*<stages>"))
+CHECKPOINT = Kind("a checkpoint", _starting(rb"PK\x03\x04.{26}header\.npy"))
+PICTURE = Kind("a picture or video with cascade's mark", _ends_with_mark)
+VEC = Kind("a .vec file with the mark of `cascade samples`", _starting(rb".{8}" + VEC_MARK))
+REPORT = Kind("a report of `cascade eval`", _starting(rb".*<main>\s*<h1>Cascade evaluation</h1>"))
+# Headers, modules and configs say so in their first line. The types of a module from release 0.1.0
+# do not, and are known by their first comment.
+GENERATED = Kind(
+    "a file that cascade wrote",
+    _starting(rb"(?:/\*|//|#) Written by `cascade |/\*\* An `ImageData`, or the like with RGBA"),
+)
+
+
+def _is_same_file(source: object, found: os.stat_result) -> bool:
+    try:
+        return isinstance(source, str | os.PathLike) and os.path.samestat(
+            found, Path(source).stat()
+        )
+    except (OSError, ValueError):
+        return False
+
+
+def check_replaceable(path: Path, kind: Kind, inputs: Iterable[object] = ()) -> None:
+    """Refuse if writing `path` would lose a file. Those `inputs` that are no paths are ignored."""
+    try:
+        if not os.path.isfile(path) or not (found := path.stat()).st_size:  # noqa: PTH113
+            return
+        is_ours = kind.recognises(path)
+    except OSError as error:
+        raise _unwritable(path, error) from None
+    if any(_is_same_file(source, found) for source in inputs):
+        raise CascadeError(f"{path} is one of the inputs, and would be lost. Give another name.")
+    if not is_ours:
+        raise CascadeError(
+            f"{path} exists and is not {kind.noun}, so it would be lost. "
+            "Give another name, or move or delete that file."
+        )
+
+
+def check_output(path: PathLike, kind: Kind, inputs: Iterable[object] = ()) -> None:
+    """Call this before the work, to refuse at once an output that could not be written."""
+    check_replaceable(as_path("the output", path), kind, inputs)
+    check_writable(path)
+
+
+def previous_of(model: PathLike) -> Path:
+    """Where training keeps the model that it replaces: NAME.previous.xml."""
+    path = Path(model)
+    ending = ".previous.xml.gz" if path.suffix.lower() == ".gz" else ".previous.xml"
+    stem = re.sub(r"(?i)(\.xml)?(\.gz)?$", "", path.name)
+    return with_suffix_added(path.with_name(stem or "cascade"), ending)
+
+
+def write_atomically(path: PathLike, content: bytes, kind: Kind | None = None) -> None:
+    """Afterwards `path` holds all of `content`, or what it held before.
+
+    Without a `kind` it replaces any file. That is for a file that the caller has read and is
+    updating, and for the stand-ins, which write where OpenCV's programs do.
+    """
     path = as_path("the output", path)
     try:
         if path.exists() and not path.is_file():  # a device or a pipe cannot be renamed over
@@ -105,6 +198,8 @@ def write_atomically(path: PathLike, content: bytes) -> None:
                 file.write(content)
                 file.flush()
                 os.fsync(file.fileno())
+            if kind is not None:
+                check_replaceable(path, kind)
             scratch.replace(target)
         finally:
             with contextlib.suppress(OSError):

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cascade.errors import OptionError
-from cascade.files import check_writable
+from cascade.files import REPORT, check_output
 
 from . import options
 from .console import Console
@@ -89,7 +89,7 @@ def command(
     if report is not None:
         if report.suffix.lower() not in (".html", ".htm"):
             raise OptionError(f"--report writes a web page: give a name in .html, not {report}")
-        check_writable(report)
+        check_output(report, REPORT)
     with Console(quiet) as console:
         named = {str(path): load_path(path, console) for path in models or [default_model(console)]}
         given = {name: value for name, value in settings.items() if value is not None}

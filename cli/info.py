@@ -5,7 +5,6 @@ from pathlib import Path
 import click
 
 from cascade import __version__
-from cascade.errors import CascadeError
 from cascade.export.consumers import CONSUMERS, misfits
 from cascade.model.describe import cv2_call, feature_name
 from cascade.model.load import BUNDLED, load_path
@@ -42,8 +41,6 @@ def command(source: Path | None, draw: Path | None) -> None:
 
         from .info_picture import picture_of
 
-        if draw.exists() and draw.samefile(source):
-            raise CascadeError(f"{draw} is the model. Give --draw another name, such as info.png.")
         write_image(draw, picture_of(model))
         console(Note(f"Wrote {draw}."))
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from cascade.errors import CascadeError
-from cascade.files import check_writable
+from cascade.files import VEC, check_output, check_writable
 from cascade.progress import Step
 from cascade.units import Size, count, format_size
 
@@ -21,15 +21,15 @@ def _check_output(output: Path, pos: tuple[str, ...]) -> None:
     """Inputs are never overwritten, and old crops are never mixed with new ones."""
     from cascade.media.images import find_images
 
-    if not _is_vec(output):
-        if output.is_file() or (output.is_dir() and find_images(output)):
-            raise CascadeError(
-                f"{output} is a file, or a folder that already holds images. "
-                "Give a new folder, or a name that ends in .vec."
-            )
-    elif any(output.resolve() == Path(source).resolve() for source in pos):
-        raise CascadeError(f"{output} is one of the inputs. Give another name.")
-    check_writable(output if _is_vec(output) else output / "1.png")
+    if _is_vec(output):
+        check_output(output, VEC, pos)
+    elif output.is_file() or (output.is_dir() and find_images(output)):
+        raise CascadeError(
+            f"{output} is a file, or a folder that already holds images. "
+            "Give a new folder, or a name that ends in .vec."
+        )
+    else:
+        check_writable(output / "1.png")
 
 
 @click.command("samples")
@@ -76,7 +76,7 @@ def command(
         )
         samples = patches(reading.crops, reading.window)
         if _is_vec(output):
-            write_vec(output, samples)
+            write_vec(output, samples, marked=True)
         else:
             digits = len(str(len(samples)))  # so that the names sort in the samples' order
             for number, sample in enumerate(samples, 1):

@@ -12,7 +12,7 @@ from cascade.evaluation.curve import Point
 from cascade.evaluation.result import Measurements
 from cascade.evaluation.stages import NO_WINDOW, StageEffects, stage_effects
 from cascade.evaluation.thumbnails import thumbnails
-from cascade.files import PathLike, write_atomically
+from cascade.files import REPORT, PathLike, write_atomically
 from cascade.progress import Progress, warn_only
 from cascade.units import count
 
@@ -46,7 +46,8 @@ def write_report(
 </main></body>
 </html>
 """
-    write_atomically(path, page.encode("utf-8", "replace"))  # a file name may not be valid text
+    content = page.encode("utf-8", "replace")  # a file name may not be valid text
+    write_atomically(path, content, REPORT)
 
 
 def _table(rows: Sequence[Sequence[str]], style: str) -> str:

@@ -6,7 +6,7 @@ file loads the rest only when it is called.
 
 from typing import TYPE_CHECKING, Literal
 
-from cascade.files import PathLike
+from cascade.files import PathLike, check_output
 from cascade.progress import Progress, warn_only
 
 if TYPE_CHECKING:
@@ -45,6 +45,6 @@ def export(
     if consumer is not None:
         consumers.check_fit(edited, consumer, source.name_of(model), progress)
     if target is not None:
-        source.refuse_overwriting(model, target.path)
+        check_output(target.path, target.kind, source.files_of(model))
         targets.write(edited, target, progress)
     return edited

@@ -10,7 +10,7 @@ import numpy as np
 from cascade.export.footprint import code_bytes, workspace_bytes
 from cascade.export.runtime import joined
 from cascade.export.tables import MODEL, Function, Pointer, Table, classes_of, tables_of
-from cascade.files import write_atomically
+from cascade.files import GENERATED, write_atomically
 from cascade.model.describe import summary
 from cascade.model.value import Cascade
 from cascade.units import format_memory
@@ -75,7 +75,7 @@ def write_header(model: Cascade, path: Path) -> str:
         runtime=joined(["types.h", f"{model.feature}.h", merging, "camera.h"]),
         tables=definitions,
     )
-    write_atomically(path, header.encode())
+    write_atomically(path, header.encode(), GENERATED)
     flash = format_memory(sum(table.n_bytes for table in tables.values()))
     return (
         f"Flash: {flash} of tables, and about {format_memory(code_bytes(model))} of code on a "

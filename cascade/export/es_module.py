@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cascade.export.runtime import FOLDER
 from cascade.export.tables import MODEL, Function, Pointer, Table, classes_of, tables_of
-from cascade.files import write_atomically
+from cascade.files import GENERATED, check_output, write_atomically
 from cascade.model.describe import summary
 from cascade.model.value import Cascade
 from cascade.units import format_memory
@@ -33,8 +33,10 @@ def write_module(model: Cascade, path: Path) -> str:
         code,
     ]
     module, types = "\n".join(lines).encode(), path.with_suffix(".d.mts")
-    write_atomically(path, module)
-    write_atomically(types, (FOLDER / "module.d.mts").read_bytes())
+    check_output(types, GENERATED)  # both files are written, or neither
+    write_atomically(path, module, GENERATED)
+    declarations = b"// Written by `cascade export`.\n" + (FOLDER / "module.d.mts").read_bytes()
+    write_atomically(types, declarations, GENERATED)
     return (
         f"It takes {format_memory(len(module))}, and its types are in {types}.\n\n"
         f"  import {{ detect }} from {_literal(f'./{path.name}')};\n"

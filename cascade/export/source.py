@@ -87,10 +87,9 @@ def _with_threshold(model: Cascade, threshold: float) -> Cascade:
     return replace(model, refiner=replace(model.refiner, threshold=float(threshold)))
 
 
-def refuse_overwriting(source: Source, output: Path) -> None:
+def files_of(source: Source) -> list[Path]:
+    """The files that the model is read from."""
     path = _path_of(source)
-    if path is None or not output.exists():
-        return
-    inputs = [path / "params.xml", *path.glob("stage*.xml")] if path.is_dir() else [path]
-    if any(file.exists() and output.samefile(file) for file in inputs):
-        raise CascadeError(f"{output} is what the model is read from. Give -o another name.")
+    if path is None:
+        return []
+    return [path / "params.xml", *path.glob("stage*.xml")] if path.is_dir() else [path]

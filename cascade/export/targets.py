@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cascade.errors import OptionError
 from cascade.export.c_header import write_header
 from cascade.export.es_module import write_module
-from cascade.files import PathLike, as_path
+from cascade.files import GENERATED, MODEL, Kind, PathLike, as_path
 from cascade.model.describe import summary
 from cascade.model.formats.old import to_old_xml
 from cascade.model.formats.write import to_xml, write_xml
@@ -25,6 +25,10 @@ class Target(NamedTuple):
     path: Path
     xml_format: str | None
     consumer: str | None
+
+    @property
+    def kind(self) -> Kind:
+        return GENERATED if self.path.suffix.lower() in _WITH_RUNTIME else MODEL
 
 
 def choose(path: PathLike, xml_format: str | None, consumer: str | None) -> Target:

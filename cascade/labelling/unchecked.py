@@ -4,8 +4,7 @@ import zlib
 from pathlib import Path
 
 from cascade.detection.detections import Detections
-from cascade.errors import CascadeError
-from cascade.files import PathLike, check_writable, write_atomically
+from cascade.files import Kind, PathLike, check_output, write_atomically
 from cascade.labelling.coco import absolute, frames_folder, read_own, to_coco
 from cascade.labelling.labels import DEFAULT_CLASS
 from cascade.labelling.likeness import Thumbnail, novelty, thumbnail
@@ -17,17 +16,18 @@ from cascade.units import Size
 FRAME_GAP = 10  # closer frames teach the same thing
 
 
+def _holds_only_unchecked(path: Path) -> bool:
+    own = read_own(path)
+    return own is not None and all(record.status == "unchecked" for record in own[1].values())
+
+
+UNCHECKED = Kind("a file of unchecked detections alone", _holds_only_unchecked)
+
+
 class UncheckedLabels:
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        check_writable(self.path)
-        if self.path.is_file() and self.path.stat().st_size:
-            own = read_own(self.path)
-            if own is None or any(record.status != "unchecked" for record in own[1].values()):
-                raise CascadeError(
-                    f"{path} holds something other than unchecked detections, which would be "
-                    "lost. Give --save-labels another name."
-                )
+        check_output(self.path, UNCHECKED)
         self._classes: dict[str, int] = {}
         self._records: Records = {}
         self._last_kept: dict[str, tuple[int, Thumbnail]] = {}
@@ -54,11 +54,13 @@ class UncheckedLabels:
         self._last_kept[str(video)] = number, small
         # Named by its content, so that a later run never replaces a frame that has labels.
         file = frames_folder(self.path) / frame_name(video, zlib.crc32(pixels.tobytes()), number)
-        write_image(file, pixels)
+        if not file.exists():
+            write_image(file, pixels)
         self.add_image(file, (pixels.shape[1], pixels.shape[0]), found)
 
     def write(self) -> int:
         """Returns the number of pictures."""
         classes = list(self._classes) or [DEFAULT_CLASS]
-        write_atomically(self.path, to_coco(self.path, classes, self._records, "unchecked"))
+        content = to_coco(self.path, classes, self._records, "unchecked")
+        write_atomically(self.path, content, UNCHECKED)
         return len(self._records)

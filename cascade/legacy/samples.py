@@ -17,7 +17,7 @@ from cascade.data.value import Crop
 from cascade.errors import CascadeError
 from cascade.files import write_atomically
 from cascade.legacy.distort import Cutout, Distortion, background_windows
-from cascade.media.images import Grey, doubt_about, write_image
+from cascade.media.images import Grey, doubt_about, encoded
 from cascade.progress import Step
 from cascade.units import Size, format_size
 
@@ -124,7 +124,7 @@ class Copier:
             scene, box = image.copy(), np.s_[y : y + h, x : x + w]
             scene[box] = self._cutout.paste(scene[box], self._distortion, self._rng, whole=True)
             name = f"{number:04}_{x:04}_{y:04}_{w:04}_{h:04}.jpg"
-            write_image(info.parent / name, scene)
+            write_atomically(info.parent / name, encoded(name, scene))
             lines.append(f"{name} 1 {x} {y} {w} {h}\n")
         self._notices.fold()
         write_atomically(info, "".join(lines).encode())

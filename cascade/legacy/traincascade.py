@@ -19,6 +19,7 @@ from cascade.model.formats.folder import (
     write_stage,
 )
 from cascade.model.formats.old import to_old_xml
+from cascade.model.formats.write import to_xml
 from cascade.model.value import Cascade
 from cascade.progress import Note, Progress, Warn
 from cascade.threads import thread_count
@@ -62,10 +63,7 @@ def train_into_folder(settings: Settings, log: Log, progress: Progress) -> None:
             stages = f"{len(model.stages)} of at most {count(options.stages, 'stage')}"
             progress((Warn if stop.premature else Note)(f"Stopped after {stages}: {stop.text}"))
     assert model is not None
-    if settings["-baseFormatSave"]:
-        write_atomically(output, to_old_xml(model))
-    else:
-        model.save(output)
+    write_atomically(output, to_old_xml(model) if settings["-baseFormatSave"] else to_xml(model))
     progress(Note(f"Wrote {output}."))
     progress(Note(CLOSING))
 

@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, cast
 import cv2
 
 from cascade.errors import CascadeError, check_type
-from cascade.files import PathLike
+from cascade.files import PICTURE, PathLike
 from cascade.media.images import (
     IMAGE_TYPES,
     Colour,
@@ -82,7 +82,7 @@ def _checked_images(paths: list[str]) -> Iterator[Colour]:
 
 
 def inputs_of(argument: str, output_folders: list[Path]) -> list[Input]:
-    """What a command's argument stands for. Images in `output_folders` are left out."""
+    """What a command's argument stands for. What we drew into `output_folders` is left out."""
     if is_stream(argument):
         return [Input("stream", without_secrets(argument), stream_file_name(argument), 0, argument)]
     path = Path(argument)
@@ -109,7 +109,8 @@ def _images_in(folder: Path, output_folders: list[Path]) -> list[Input]:
     images = [
         Input("image", str(folder / file), file)
         for file in files
-        if is_image_name(file.name) and not any(map(file.is_relative_to, inside))
+        if is_image_name(file.name)
+        and not (any(map(file.is_relative_to, inside)) and PICTURE.recognises(folder / file))
     ]
     if not images:
         held = ", ".join(sorted({file.suffix or file.name for file in files})[:5]) or "no files"

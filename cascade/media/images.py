@@ -2,6 +2,7 @@
 
 import os
 import warnings
+import zlib
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple, cast
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.errors import CascadeError, CascadeWarning, WrongTypeError
-from cascade.files import PathLike, unreadable, write_atomically, wrong_kind
+from cascade.files import MARK, PICTURE, PathLike, unreadable, write_atomically, wrong_kind
 from cascade.media import decoder_log
 
 Grey = NDArray[np.uint8]  # [y, x], contiguous
@@ -20,6 +21,7 @@ Colour = NDArray[np.uint8]  # [y, x, BGR], contiguous
 MAX_PIXELS = 1 << 28  # OPENCV_IO_MAX_IMAGE_PIXELS makes the decoder check this in the header
 FIRST_READ = 1 << 16  # bytes; holds a crop
 NEARLY_BLACK = 15  # 12-bit data in a 16-bit file is read as 0..15
+MARK_BOX = (8 + len(MARK)).to_bytes(4) + b"free" + MARK  # readers of MP4 and AVIF skip this box
 IMAGE_TYPES = "JPEG, PNG, BMP, TIFF, WebP and PGM/PPM"
 ALPHA_SUFFIXES = (".png", ".webp", ".tif", ".tiff", ".gif", ".avif")
 # The last two cannot be decoded. They are listed so that they are reported, not passed over.
@@ -137,15 +139,31 @@ def alpha_of(pixels: NDArray[np.generic]) -> Grey | None:
     return alpha if alpha.min() < 255 else None
 
 
-def write_image(path: PathLike, pixels: NDArray[np.uint8]) -> None:
-    """Write the type of image that the name's ending stands for."""
+def encoded(path: PathLike, pixels: NDArray[np.uint8]) -> bytes:
+    """The bytes of the type of image that the name's ending stands for."""
     try:
         written, content = cv2.imencode(Path(path).suffix, pixels)
     except cv2.error:
         written = False
     if not written:
         raise CascadeError(f"cannot write {path} as that type of image. End its name in .png.")
-    write_atomically(path, content.tobytes())
+    return content.tobytes()
+
+
+def write_image(path: PathLike, pixels: NDArray[np.uint8]) -> None:
+    """Write a picture with our mark. Only a file that has the mark too is replaced."""
+    write_atomically(path, _marked(encoded(path, pixels)), PICTURE)
+
+
+def _marked(content: bytes) -> bytes:
+    """PNG and JPEG get a comment in front of their end markers. Other types allow a tail."""
+    if content.startswith(b"\x89PNG"):
+        chunk = b"tEXtComment\0" + MARK
+        comment = (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4)
+        return content[:-12] + comment + content[-12:]
+    if content.startswith(b"\xff\xd8"):
+        return content[:-2] + b"\xff\xfe" + (2 + len(MARK)).to_bytes(2) + MARK + content[-2:]
+    return content + MARK_BOX
 
 
 def path_order(path: str) -> str:

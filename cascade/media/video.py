@@ -10,14 +10,16 @@ import numpy as np
 
 from cascade.errors import CascadeError
 from cascade.files import (
+    PICTURE,
     PathLike,
-    check_writable,
+    check_output,
+    check_replaceable,
     first_bytes,
     scratch_beside,
     unreadable,
     wrong_kind,
 )
-from cascade.media.images import Colour, is_image_name
+from cascade.media.images import MARK_BOX, Colour, is_image_name
 
 if TYPE_CHECKING:
     import av
@@ -198,7 +200,7 @@ class VideoWriter:
     def __init__(self, path: Path, fps: float, size: tuple[int, int]) -> None:
         import av
 
-        check_writable(path)
+        check_output(path, PICTURE)
         self.path, self._fps, self._last_time = path, fps, -1
         self._scratch = scratch_beside(path)
         self._file = av.open(_file_url(self._scratch), "w", "mp4", {"movflags": "+faststart"})
@@ -230,7 +232,13 @@ class VideoWriter:
         with self._writing():
             self._file.mux(self._stream.encode(None))
             self._file.close()
-            self._scratch.replace(self.path)
+        with self._scratch.open("ab") as file:
+            file.write(MARK_BOX)
+        try:
+            check_replaceable(self.path, PICTURE)
+        except CascadeError as error:  # a camera's video cannot be made again
+            raise CascadeError(f"{error} The new video is in {self._scratch}.") from None
+        self._scratch.replace(self.path)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cascade.detection.detections import Detections
 from cascade.errors import CascadeError
-from cascade.files import check_writable, with_suffix_added
+from cascade.files import PICTURE, check_replaceable, check_writable, with_suffix_added
 from cascade.media.draw import draw_boxes
 from cascade.media.frames import Frame, Input
 from cascade.media.images import Colour, to_colour, write_image
@@ -54,6 +54,7 @@ class Drawings:
                     f"--draw {folder} would replace the input {overwritten}. Give another folder."
                 )
             self._paths[each] = names.claim(wanted)
+            check_replaceable(self._paths[each], PICTURE)
         _check_folder(folder, "--draw")
         self._videos: dict[Input, VideoWriter] = {}
 

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from cascade.data.window import MAX_SIDE, MIN_SIDE
 from cascade.errors import CascadeError
-from cascade.files import PathLike, unreadable, write_atomically, wrong_kind
+from cascade.files import VEC, VEC_MARK, PathLike, unreadable, write_atomically, wrong_kind
 from cascade.progress import Note, Progress, Warn, warn_only
 from cascade.units import Size, count, format_size
 
-HEADER = struct.Struct("<iihh")  # samples, pixels per sample, two unused fields
+HEADER = struct.Struct("<ii4s")  # samples, pixels per sample, unused bytes
 MAX_AREA = 1 << 24
 PIXELS_JUDGED, MIN_PIXELS_JUDGED = 1 << 17, 256
 CLEAR_DIP = 0.8  # of the difference between unrelated pixels; noise gives 1
@@ -92,7 +92,7 @@ def read_vec(
     )
     if len(content) < HEADER.size:
         raise foreign
-    claimed, area, _, _ = HEADER.unpack_from(content)
+    claimed, area, _ = HEADER.unpack_from(content)
     record = 1 + 2 * area
     if claimed < 0 or not 0 < area <= MAX_AREA or len(content) < HEADER.size + record:
         raise foreign
@@ -113,9 +113,10 @@ def read_vec(
     return samples.reshape(present, height, width)
 
 
-def write_vec(path: PathLike, samples: NDArray[np.uint8]) -> None:
-    """Write [sample, y, x]."""
+def write_vec(path: PathLike, samples: NDArray[np.uint8], marked: bool = False) -> None:
+    """Write [sample, y, x]. A `marked` file replaces only another that has our mark."""
     n_samples, height, width = samples.shape
     records = np.zeros((n_samples, 1 + 2 * height * width), np.uint8)
     records[:, 1::2] = samples.reshape(n_samples, height * width)
-    write_atomically(path, HEADER.pack(n_samples, height * width, 0, 0) + records.tobytes())
+    header = HEADER.pack(n_samples, height * width, VEC_MARK if marked else b"")
+    write_atomically(path, header + records.tobytes(), VEC if marked else None)

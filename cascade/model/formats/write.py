@@ -4,7 +4,7 @@ import gzip
 import io
 from math import gcd
 
-from cascade.files import PathLike, as_path, write_atomically
+from cascade.files import MODEL, PathLike, as_path, write_atomically
 from cascade.model.formats.current import feature_text, header_lines, stage_lines
 from cascade.model.formats.extras import extras_lines
 from cascade.model.formats.storage import block, document, is_gzip, tag
@@ -21,13 +21,13 @@ def save(model: CascadeData, path: PathLike) -> None:
 
 
 def write_xml(path: PathLike, xml: bytes) -> None:
-    """Replace the file in one step. A name that ends in `.gz` gets gzip."""
+    """Replace a cascade, and no other file, in one step. A name that ends in `.gz` gets gzip."""
     if is_gzip(as_path("path", path)):
         packed = io.BytesIO()
         with gzip.GzipFile(fileobj=packed, mode="wb", mtime=0) as file:
             file.write(xml)
         xml = packed.getvalue()
-    write_atomically(path, xml)
+    write_atomically(path, xml, MODEL)
 
 
 def to_xml(model: CascadeData) -> bytes:
