@@ -1,6 +1,6 @@
-"""Measures the exported runtimes, and the tracker.
+"""Measures the exported runtimes.
 
-    python benchmarks/deploy.py DATA --only size speed tracking [--opencv-js FILE]
+    python benchmarks/deploy.py DATA --only size speed [--opencv-js FILE]
     python benchmarks/deploy.py DATA --only boxes --models cows.xml cows-refined.xml
 
 `boxes` runs every runtime on all test images of faces and cows, and fails if one differs from
@@ -27,7 +27,6 @@ from sets import data_set
 from speed import STOCK, STOCK_MODELS, photographs
 
 import cascade
-from cascade.boxes import overlaps
 from cascade.export.runtime import FOLDER
 from cascade.model.load import BUNDLED
 
@@ -37,7 +36,6 @@ from runtimes import SANITIZERS, Exported, Job, check, code_bytes, expected
 LBP, HAAR = (STOCK / f"{STOCK_MODELS[number]}.xml" for number in (0, 2))
 FROM_48 = {"min_size": (48, 48)}
 # Model-labelled, in the first frame.
-BOTTLES = np.array([(57, 106, 66, 208), (286, 107, 60, 207), (508, 105, 66, 211)])
 
 
 def boxes(arguments: argparse.Namespace, work: Path) -> None:
@@ -137,29 +135,7 @@ def speed(arguments: argparse.Namespace, work: Path) -> None:
             )
 
 
-def tracking(arguments: argparse.Namespace, _: Path) -> None:
-    """A bottle stands while the pixels in its first box stay as they were."""
-    frames = list(cascade.frames(arguments.data / "bottles/bottles.mp4"))
-    detector = cascade.Detector(cascade.train([(frames[0], BOTTLES)], progress=lambda _: None))
-    tracker = cascade.Tracker()
-    found = list(detector.detect_many(frames))
-    tracked = [tracker.update(each, frames[0].shape[1::-1]) for each in found]
-    for bottle in BOTTLES:
-        x, y, w, h = bottle
-        parts = [frame[y : y + h, x : x + w] for frame in frames]
-        changed = (n for n, part in enumerate(parts) if cv2.absdiff(part, parts[0]).mean() > 8)
-        n_standing = next(changed, len(frames))
-        for name, results in ("detected", found), ("tracked", tracked):
-            own = [(r, overlaps(bottle, r.boxes).argmax()) for r in results[:n_standing] if r]
-            edges = np.array(
-                [np.r_[r.boxes[i][:2], r.boxes[i][:2] + r.boxes[i][2:]] for r, i in own]
-            )
-            ids = f", ids {sorted({r.ids[i] for r, i in own})}" if name == "tracked" else ""
-            jump = np.abs(np.diff(edges, axis=0)).max()
-            print(f"Bottle at {x}, {name} in {len(own)} of {n_standing} frames: jumps {jump}{ids}")
-
-
-PARTS = {part.__name__: part for part in (size, speed, tracking, boxes)}
+PARTS = {part.__name__: part for part in (size, speed, boxes)}
 
 
 def main() -> None:

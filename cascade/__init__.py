@@ -12,7 +12,6 @@ if TYPE_CHECKING:
     from cascade.detection.detector import Detector
     from cascade.detection.grouping import group_rectangles
     from cascade.detection.nms import batched_nms, nms
-    from cascade.detection.tracking import Tracker
     from cascade.errors import CascadeError, CascadeWarning
     from cascade.evaluation.evaluate import evaluate
     from cascade.media.draw import draw
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
     from cascade.model.load import load
     from cascade.model.value import Cascade
     from cascade.threads import set_num_threads
+    from cascade.tracking.tracker import Tracker
     from cascade.training.train import train
 
 __version__ = "0.1.0"
@@ -51,7 +51,7 @@ _HOMES = {
     "CascadeWarning": "errors",
     "Detections": "detection.detections",
     "Detector": "detection.detector",
-    "Tracker": "detection.tracking",
+    "Tracker": "tracking.tracker",
     "batched_nms": "detection.nms",
     "draw": "media.draw",
     "evaluate": "evaluation.evaluate",

@@ -85,6 +85,25 @@ def group(
     rects: NDArray[np.int32], scores: NDArray[np.float64], min_neighbors: list[int], eps: float
 ) -> list[tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.float64]]]: ...
 
+TRACK_WORDS: int
+TRACK_RANGE: int
+MOST_LINES: int
+
+def follow(
+    tracks: NDArray[np.int32],
+    boxes: NDArray[np.int32],
+    scores: NDArray[np.float64],
+    labels: NDArray[np.int32],
+    lines: Sequence[Sequence[int]],
+    frame_rate: float,
+    threshold: float,
+    patience: float,
+    size: tuple[int, int],
+    n_ids: int,
+    started: bool,
+) -> NDArray[np.int32]:
+    """The tracks after one more frame. Each row is a `cascade_track` of core/track_types.h."""
+
 class Refiner:
     """A validated refiner; core/refiner.h says what each number does."""
 

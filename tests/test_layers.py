@@ -17,7 +17,7 @@ LAYERS = [
     {"model", "_cpu", "_cuda", "configs"},
     {"backends", "media"},
     {"data", "detection"},
-    {"evaluation"},
+    {"evaluation", "tracking"},
     {"training", "export"},
     {"labelling"},
     {"legacy"},

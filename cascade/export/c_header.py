@@ -65,14 +65,14 @@ def write_header(model: Cascade, path: Path) -> str:
     )
     definitions = _definitions(name, tables, classes_of(model))
     merging = "refine.h" if model.refiner else "merge.h"
-    whole_runtime = joined(["lbp.h", "haar.h", "merge.h", "refine.h", "camera.h"])
+    whole_runtime = joined(["lbp.h", "haar.h", "merge.h", "refine.h", "camera.h", "counting.h"])
     header = _HEADER.format(
         summary=summary(model),
         usage=textwrap.indent(usage, " *   "),
         # With the tables in it, two models of one name are an error, and not one model.
         guard=f"CASCADE_TABLES_{zlib.crc32(definitions.encode()):08X}",
         release=f"{zlib.crc32(whole_runtime.encode()):#x}",
-        runtime=joined(["types.h", f"{model.feature}.h", merging, "camera.h"]),
+        runtime=joined(["types.h", f"{model.feature}.h", merging, "camera.h", "counting.h"]),
         tables=definitions,
     )
     write_atomically(path, header.encode(), GENERATED)

@@ -8,7 +8,15 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cascade.export.runtime import FOLDER
-from cascade.export.tables import MODEL, Function, Pointer, Table, classes_of, tables_of
+from cascade.export.tables import (
+    MODEL,
+    Function,
+    Pointer,
+    Table,
+    classes_of,
+    tables_of,
+    threshold_of,
+)
 from cascade.files import GENERATED, check_output, write_atomically
 from cascade.model.describe import summary
 from cascade.model.value import Cascade
@@ -25,12 +33,14 @@ def write_module(model: Cascade, path: Path) -> str:
         "TABLES": _packed(memory_image(tables_of(model))),
         "TABLES_AT": TABLES_AT,
         "CLASSES": classes_of(model),
+        "TRACKER": _packed((FOLDER / "tracker.wasm").read_bytes()),
+        "THRESHOLD": threshold_of(model),
     }
-    _, code = (FOLDER / "module.mjs").read_text("utf-8").split("\n", 1)  # less its import
+    sources = ((FOLDER / name).read_text("utf-8") for name in ("module.mjs", "tracker.mjs"))
     lines = [
         f"// Written by `cascade export`: {summary(model)}. The runtime is under Apache-2.0.",
         *(f"const {name} = {_literal(value)};" for name, value in constants.items()),
-        code,
+        *(source.split("\n", 1)[1] for source in sources),  # each without its import
     ]
     module, types = "\n".join(lines).encode(), path.with_suffix(".d.mts")
     check_output(types, GENERATED)  # both files are written, or neither

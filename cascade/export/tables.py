@@ -56,6 +56,11 @@ def classes_of(model: Cascade) -> tuple[str, ...]:
     return model.refiner.classes if model.refiner else ()
 
 
+def threshold_of(model: Cascade) -> float:
+    threshold = model.refiner.threshold if model.refiner else model.threshold
+    return DEFAULT_THRESHOLD if threshold is None else threshold
+
+
 def scanned_stages(model: Cascade) -> tuple[Stage, ...]:
     return model.stages[: model.refiner.stages] if model.refiner else model.stages
 
@@ -87,14 +92,13 @@ def _refuse_unfit(model: Cascade) -> None:
 def _classifier(model: Cascade) -> Row:
     kind, refiner = kind_of(model), model.refiner
     least, most = model.sizes or ((0, 0), (0, 0))
-    threshold = refiner.threshold if refiner else model.threshold
     return (
         *(model.width, model.height, *model.margin),
         (*least, *most),
         (*model.channel, int(math.log2(CHANNEL_UNIT))) if model.channel else GREY,
         refiner.reach if refiner else 0,
         *(KINDS.index(kind), len(scanned_stages(model)), len(classes_of(model))),
-        *map(float, (DEFAULT_THRESHOLD if threshold is None else threshold, *voting_for(model))),
+        *map(float, (threshold_of(model), *voting_for(model))),
         *map(Pointer, ("stages", "nodes", "jumps", "class_names", "refiner")),
         Function(f"cascade_add_{kind}"),
         Function("cascade_open_haar_row" if kind == "haar" else "NULL"),

@@ -121,7 +121,7 @@ def command(
     layout = "json" if as_json else "csv" if as_csv else "table"
     given |= {"threads": threads, "refine": not no_refine}
     with Console(quiet) as console:
-        models = Models(model_paths or [default_model(console)], given)
+        models = Models(model_paths or [default_model(console)], given, with_weak=track)
         scanning = Scanning(inputs, models, console, [draw, crop], threads)
         run(scanning, Outputs(layout, draw, crop, save_labels, track), console)
     if scanning.failures:

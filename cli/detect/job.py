@@ -6,15 +6,15 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import NamedTuple
 
-from cascade.detection.tracking import Tracker
 from cascade.progress import Note
 from cascade.units import count
 
 from ..console import Console
-from .models import Result
+from .models import Models, Result
 from .pictures import Crops, Drawings, Labels, Names
 from .scanning import Scanning
 from .text import Printer
+from .tracking import VideoTracks
 
 
 class Outputs(NamedTuple):
@@ -32,7 +32,7 @@ def run(scanning: Scanning, outputs: Outputs, console: Console) -> None:
         writers = _open_writers(scanning, outputs, console, stack)
         printer = Printer(outputs.layout, console, scanning.models.have_labels, outputs.track)
         results = stack.enter_context(closing(scanning.results()))
-        for result in _tracked(results) if outputs.track else results:
+        for result in _tracked(results, scanning.models) if outputs.track else results:
             found = result.found
             n_boxes += len(found)
             printer.add(result.frame, found)
@@ -58,25 +58,9 @@ def _open_writers(
     return writers
 
 
-class _VideoTracks:
-    """Follows each model's objects apart, and numbers them all in one series."""
-
-    def __init__(self) -> None:
-        self._trackers: defaultdict[int, Tracker] = defaultdict(Tracker)
-        self._ids: dict[tuple[int, int], int] = {}
-
-    def update(self, result: Result) -> None:
-        height, width = result.frame.image.grey.shape
-        for model, found in enumerate(result.by_model):
-            tracks = result.by_model[model] = self._trackers[model].update(found, (width, height))
-            if len(result.by_model) > 1:
-                ids = self._ids
-                tracks.ids = tuple(ids.setdefault((model, n), len(ids) + 1) for n in tracks.ids)
-
-
-def _tracked(results: Iterable[Result]) -> Iterator[Result]:
+def _tracked(results: Iterable[Result], models: Models) -> Iterator[Result]:
     """Each video has ids of its own."""
-    videos: defaultdict[object, _VideoTracks] = defaultdict(_VideoTracks)
+    videos: defaultdict[object, VideoTracks] = defaultdict(lambda: VideoTracks(models))
     for result in results:
         videos[result.frame.video].update(result)
         yield result

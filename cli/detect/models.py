@@ -15,6 +15,7 @@ from cascade.media.frames import Frame
 from cascade.model.describe import summary
 from cascade.model.load import load
 from cascade.progress import Event, Note, Warn
+from cascade.tracking.tracker import weak_threshold
 from cascade.units import format_size
 
 
@@ -40,11 +41,22 @@ class Result:
 
 
 class Models:
-    """`options` are those of `Detector`, and hold for each."""
+    """`options` are those of `Detector`, and hold for each.
 
-    def __init__(self, paths: Sequence[Path], options: dict[str, Any]) -> None:
+    `with_weak` also gives the boxes below `thresholds` with which a tracker carries tracks on.
+    """
+
+    def __init__(
+        self, paths: Sequence[Path], options: dict[str, Any], with_weak: bool = False
+    ) -> None:
         self.paths = list(dict.fromkeys(paths))
         self._detectors = [Detector(load(path), **options) for path in self.paths]
+        self.thresholds = [detector.threshold for detector in self._detectors]
+        if with_weak:
+            self._detectors = [
+                Detector(each.model, threshold=weak_threshold(each.threshold), **each.options)
+                for each in self._detectors
+            ]
         self._names = _names(self.paths) if len(self.paths) > 1 else [None]
         self.needs_colour = any(detector.needs_colour for detector in self._detectors)
         self.have_labels = len(self.paths) > 1 or bool(_classes(self._detectors[0]))
@@ -60,7 +72,9 @@ class Models:
 
     def remarks(self) -> Iterator[Event]:
         """The device is known once a frame has been scanned."""
-        for path, detector in zip(self.paths, self._detectors, strict=True):
+        for path, detector, threshold in zip(
+            self.paths, self._detectors, self.thresholds, strict=True
+        ):
             refiner = ", with its refiner" if detector.refines else ""
             yield Note(
                 f"Scanning on {detector.device} with {path} ({summary(detector.model)}){refiner}."
@@ -73,10 +87,10 @@ class Models:
                     f"Looking for objects from {low} to {high}. --min-size and --max-size override "
                     "the range that the model records."
                 )
-            if detector.refines and detector.threshold > 1:
+            if detector.refines and threshold > 1:
                 yield Warn(
                     f"{path} has a refiner, whose scores go up to 1, so --threshold "
-                    f"{detector.threshold:g} leaves no box. Lower it, or add --no-refine."
+                    f"{threshold:g} leaves no box. Lower it, or add --no-refine."
                 )
 
     def results(self, frames: Iterable[Frame], n_frames: int, live: bool) -> Iterator[Result]:

@@ -22,7 +22,7 @@ def test_each_source_compiles_by_itself_without_a_library(tmp_path):
 
 @pytest.mark.parametrize("name", build.BUILDS)
 def test_the_webassembly_is_built_from_these_sources(name):
-    assert (FOLDER / name).read_bytes().endswith(build.stamp()), build.__doc__
+    assert (FOLDER / name).read_bytes().endswith(build.stamp(name)), build.__doc__
 
 
 def test_several_headers_in_several_files_of_one_program(tmp_path):

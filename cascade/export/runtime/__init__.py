@@ -11,11 +11,12 @@ def joined(names: list[str]) -> str:
     """These files, with what they include written in their place, once."""
     seen: set[Path] = set()
 
-    def text_of(name: str) -> str:
-        path = (FOLDER / name).resolve()
+    def text_of(path: Path) -> str:
+        path = path.resolve()
         if path in seen:
             return ""
         seen.add(path)
-        return _INCLUDE.sub(lambda match: text_of(match[1]), path.read_text("utf-8")) + "\n"
+        text = path.read_text("utf-8")
+        return _INCLUDE.sub(lambda match: text_of(path.parent / match[1]), text) + "\n"
 
-    return "".join(map(text_of, names))
+    return "".join(text_of(FOLDER / name) for name in names)

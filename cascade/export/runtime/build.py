@@ -11,7 +11,11 @@ from pathlib import Path
 
 from cascade.export.runtime import FOLDER, joined
 
-BUILDS = {"plain.wasm": [], "refined.wasm": ["-DCASCADE_REFINED"]}
+BUILDS = {  # each with its source and its defines
+    "plain.wasm": ["wasm.c"],
+    "refined.wasm": ["wasm.c", "-DCASCADE_REFINED"],
+    "tracker.wasm": ["tracker_wasm.c"],
+}
 FLAGS = [
     *("--target=wasm32", "-std=c99", "-Oz", "-msimd128", "-mbulk-memory", "-mnontrapping-fptoint"),
     *("-ffreestanding", "-nostdlib", "-Wall", "-Wextra", "-Werror", "-pedantic"),
@@ -20,19 +24,19 @@ FLAGS = [
 ]
 
 
-def stamp() -> bytes:
+def stamp(name: str) -> bytes:
     """A custom section that is named by the digest. Comments and layout do not count."""
-    code = re.sub(r"/\*.*?\*/|\s", "", joined(["wasm.c"]), flags=re.DOTALL)
+    code = re.sub(r"/\*.*?\*/|\s", "", joined(BUILDS[name][:1]), flags=re.DOTALL)
     digest = hashlib.sha256(" ".join([code, *FLAGS]).encode()).hexdigest()[:16]
     return bytes([0, len(digest) + 1, len(digest)]) + digest.encode()
 
 
 def build(folder: Path) -> None:
-    for name, defines in BUILDS.items():
+    for name, (source, *defines) in BUILDS.items():
         subprocess.run(
-            ["clang", *FLAGS, *defines, FOLDER / "wasm.c", "-o", folder / name], check=True
+            ["clang", *FLAGS, *defines, FOLDER / source, "-o", folder / name], check=True
         )
-        (folder / name).write_bytes((folder / name).read_bytes() + stamp())
+        (folder / name).write_bytes((folder / name).read_bytes() + stamp(name))
         (folder / name).chmod(0o644)
 
 

@@ -6,3 +6,8 @@ export const RUNTIME: string;
 export const TABLES: string;
 export const TABLES_AT: number;
 export const CLASSES: string[];
+/** The tracker's WebAssembly, and the score from which a box starts a track. */
+export const TRACKER: string;
+export const THRESHOLD: number;
+/** module.mjs's own, which tracker.mjs follows in the exported file. */
+export function unpack(base64: string): Promise<Uint8Array<ArrayBuffer>>;

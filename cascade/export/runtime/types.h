@@ -13,7 +13,8 @@ enum {
   CASCADE_BAD_ARGUMENT = -1,
   CASCADE_SMALL_WORKSPACE = -2, /* less than cascade_workspace_size() */
   CASCADE_TOO_MANY_HITS = -3,   /* give a larger workspace, or raise the least size */
-  CASCADE_TOO_MANY_BOXES = -4   /* the array is filled with the best ones */
+  CASCADE_TOO_MANY_BOXES = -4,  /* the array is filled with the best ones */
+  CASCADE_TOO_MANY_TRACKS = -5  /* from cascade_track_boxes(): give it a larger array */
 };
 
 enum { CASCADE_MOST_SIDE = 16384 }; /* of a frame */

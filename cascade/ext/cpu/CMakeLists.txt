@@ -1,4 +1,4 @@
-nanobind_add_module(_cpu NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
+nanobind_add_module(_cpu NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE tracking.cpp
   module.cpp boost.cpp files.cpp grouping.cpp kernels.cpp nms.cpp parallel.cpp patches.cpp
   refiner.cpp samples.cpp scan.cpp scan_plan.cpp screen.cpp weights.cpp)
 target_link_libraries(_cpu PRIVATE cascade_flags)

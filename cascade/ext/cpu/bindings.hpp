@@ -29,5 +29,6 @@ void bind_refiner(nb::module_&);
 void bind_nms(nb::module_&);
 void bind_grouping(nb::module_&);
 void bind_files(nb::module_&);
+void bind_tracking(nb::module_&);
 
 }  // namespace cascade
