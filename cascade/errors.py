@@ -2,9 +2,15 @@
 
 from types import UnionType
 
+from cascade.addresses import without_secrets
+
 
 class CascadeError(ValueError):
     """Input that cannot be used. The message names the file, the cause and the remedy."""
+
+    def __init__(self, *args: object) -> None:
+        # Whatever was taken for a file may be an address with a password.
+        super().__init__(*(without_secrets(arg) if isinstance(arg, str) else arg for arg in args))
 
 
 class OptionError(CascadeError):

@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -49,6 +50,50 @@ def iterate_ahead(results: Generator[Result, None, None]) -> Generator[Result, N
     with contextlib.closing(results), contextlib.closing(steps):
         while step := next(steps):
             yield step[0]
+
+
+def take_turns(sources: list[Generator[Item, None, None]]) -> Generator[Item, None, None]:
+    """The items of all sources, as they come. A source that waits holds up none of the others.
+
+    Each is read by a thread of its own, which goes on only when its last item has been used.
+    """
+    arrivals: queue.SimpleQueue[tuple[Item, threading.Semaphore] | Exception | None]
+    arrivals = queue.SimpleQueue()  # None says that a source has ended
+    stopped = threading.Event()
+    used = [threading.Semaphore(0) for _ in sources]
+
+    def read(source: Generator[Item, None, None], turn: threading.Semaphore) -> None:
+        try:
+            with contextlib.closing(source):
+                for item in source:
+                    arrivals.put((item, turn))
+                    turn.acquire()
+                    if stopped.is_set():
+                        break
+            arrivals.put(None)
+        except Exception as error:
+            arrivals.put(error)
+
+    for source, turn in zip(sources, used, strict=True):
+        threading.Thread(target=read, args=[source, turn], daemon=True).start()
+    try:
+        n_open = len(sources)
+        while n_open:
+            try:
+                arrival = arrivals.get(timeout=0.5)  # on Windows, an endless wait ignores Ctrl-C
+            except queue.Empty:
+                continue
+            if isinstance(arrival, Exception):
+                raise arrival
+            if arrival is None:
+                n_open -= 1
+            else:
+                yield arrival[0]
+                arrival[1].release()
+    finally:
+        stopped.set()
+        for turn in used:
+            turn.release()
 
 
 @contextlib.contextmanager

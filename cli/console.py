@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NoReturn, Self
 
 import click
 
+from cascade.addresses import without_secrets
 from cascade.progress import Event, Note, Step, Warn
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ class Console:
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, Warn):
-            self.print(f"Warning: {event.text}", err=True)
+            self.print(f"Warning: {without_secrets(event.text)}", err=True)
         elif isinstance(event, Note) and not self._quiet:
             self.print(event.text, err=True)
         elif isinstance(event, Step) and not self._quiet:

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import click
 
+from cascade.addresses import without_secrets
 from cascade.errors import CascadeError, OptionError
 
 BAD_INPUT, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
@@ -15,7 +16,7 @@ BAD_INPUT, BAD_USAGE, INTERRUPTED, PIPE_CLOSED = 1, 2, 130, 141
 
 def _exit(status: int, message: str) -> NoReturn:
     with contextlib.suppress(OSError):  # the terminal may be gone
-        click.echo(message, err=True)
+        click.echo(without_secrets(message), err=True)
     sys.exit(status)
 
 
@@ -25,6 +26,8 @@ def exit_on_failure() -> Iterator[None]:
         yield
     except CascadeError as error:
         _exit(BAD_USAGE if isinstance(error, OptionError) else BAD_INPUT, f"Error: {error}")
+    except click.UsageError as error:  # it may quote an argument
+        raise click.UsageError(without_secrets(error.format_message()), error.ctx) from None
     except KeyboardInterrupt as interrupt:
         _exit(INTERRUPTED, " ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))
     except MemoryError:

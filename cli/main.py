@@ -6,6 +6,8 @@ from importlib import import_module
 import click
 
 from cascade import __version__
+from cascade.addresses import is_address, shown_address
+from cascade.errors import CascadeError
 
 from . import process
 from .failure import exit_on_failure
@@ -23,6 +25,23 @@ COMMANDS = {
     "createsamples": "Stand in for opencv_createsamples.",
     "annotation": "Stand in for opencv_annotation.",
 }
+TAKE_STREAMS = ("detect", "count")  # as their arguments
+
+
+def _refuse_addresses(ctx: click.Context, args: list[str]) -> None:
+    """An address that was taken for a path would be printed, or become a folder's name."""
+    values, _, given = ctx.command.make_parser(ctx).parse_args(list(args))
+    for parameter in given:
+        takes_streams = isinstance(parameter, click.Argument) and ctx.info_name in TAKE_STREAMS
+        if takes_streams or not isinstance(parameter.type, click.Path):
+            continue
+        value = values.get(str(parameter.name))
+        for name in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(name, str) and is_address(name):
+                raise CascadeError(
+                    f"{shown_address(name)} is an address, and {parameter.get_error_hint(ctx)} "
+                    "takes a file or a folder. Download or record it first."
+                )
 
 
 def _refuse_repeats(ctx: click.Context, args: list[str]) -> None:
@@ -49,7 +68,9 @@ class LazyGroup(click.Group):
     ) -> tuple[str | None, click.Command | None, list[str]]:
         name, command, rest = super().resolve_command(ctx, args)
         if command and not ctx.resilient_parsing:
-            _refuse_repeats(click.Context(command, ctx, name, resilient_parsing=True), rest)
+            trial = click.Context(command, ctx, name, resilient_parsing=True)
+            _refuse_repeats(trial, rest)
+            _refuse_addresses(trial, rest)
         return name, command, rest
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

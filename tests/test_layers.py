@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-BASICS = {"errors", "files", "progress", "threads", "units", "boxes", "prefetch"}
+BASICS = {"addresses", "errors", "files", "progress", "threads", "units", "boxes", "prefetch"}
 # Each part may import those of the layers before its own.
 LAYERS = [
     BASICS,

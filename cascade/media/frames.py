@@ -1,16 +1,19 @@
 """Images, folders, videos and cameras as one stream of frames, decoded ahead of their use."""
 
 import os
+import re
 import time
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections import Counter
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack, closing
 from functools import partial
 from itertools import count, groupby
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import Literal, NamedTuple, TypeVar, cast
 
 import cv2
 
+from cascade.addresses import is_address, shown_address
 from cascade.errors import CascadeError, check_type
 from cascade.files import PICTURE, PathLike
 from cascade.media.images import (
@@ -25,15 +28,15 @@ from cascade.media.images import (
     to_grey,
     warn_of_doubt,
 )
-from cascade.media.streams import is_stream, stream_file_name, stream_frames, without_secrets
+from cascade.media.streams import Connection, LiveStream, open_stream
 from cascade.media.video import DEFAULT_FPS, Video, VideoFrame, is_video
-from cascade.prefetch import iterate_ahead, map_ahead
-from cascade.progress import Progress, warn_only
+from cascade.prefetch import iterate_ahead, map_ahead, take_turns
+from cascade.progress import Progress, Warn, warn_only
 
 
 class Input(NamedTuple):
     kind: Literal["image", "video", "camera", "stream"]
-    name: str  # as printed: a path, or the camera's number
+    name: str  # as printed: a path, a camera's number, or a stream's scheme, host and port
     short_name: Path  # what its outputs are called, below their folder
     n_frames: int = 1  # an estimate; 0 if unknown
     url: str = ""  # of a stream; it may hold a password, so it is never printed
@@ -58,6 +61,7 @@ class Frame(NamedTuple):
         return Path(self.input.name).parent if self.number is None else self.input
 
 
+Other = TypeVar("Other")
 Frames = Generator[Frame | CascadeError, None, None]
 
 
@@ -71,8 +75,17 @@ def frames(source: PathLike | int) -> Iterator[Colour]:
     if inputs[0].kind == "image":
         return _checked_images([each.name for each in inputs])
     if inputs[0].kind == "stream":
-        return (frame.pixels for _, frame in stream_frames(inputs[0].url))
+        return _stream_pixels(inputs[0])
     return iterate_ahead(frame.pixels for frame in _video_frames(inputs[0]))
+
+
+def _stream_pixels(source: Input) -> Iterator[Colour]:
+    with closing(open_stream(source.url, source.name)) as stream:
+        for frame in stream.frames():
+            if isinstance(frame, Warn):
+                warn_only(frame)
+            else:
+                yield frame.pixels
 
 
 def _checked_images(paths: list[str]) -> Iterator[Colour]:
@@ -83,8 +96,8 @@ def _checked_images(paths: list[str]) -> Iterator[Colour]:
 
 def inputs_of(argument: str, output_folders: list[Path]) -> list[Input]:
     """What a command's argument stands for. What we drew into `output_folders` is left out."""
-    if is_stream(argument):
-        return [Input("stream", without_secrets(argument), stream_file_name(argument), 0, argument)]
+    if is_address(argument):
+        return [_stream(argument, shown_address(argument))]
     path = Path(argument)
     if os.path.isdir(argument):  # noqa: PTH112 (Path takes "" for ".", and can raise)
         return _images_in(path, output_folders)
@@ -94,6 +107,22 @@ def inputs_of(argument: str, output_folders: list[Path]) -> list[Input]:
         with Video(argument) as video:
             return [Input("video", argument, Path(path.name), video.n_frames)]
     return [Input("image", argument, Path(path.name or "image"))]
+
+
+def _stream(url: str, name: str) -> Input:
+    stem = re.sub("[^A-Za-z0-9]+", "_", name.partition("://")[2]).strip("_")[-100:]
+    return Input("stream", name, Path(f"{stem or 'stream'}.mp4"), 0, url)
+
+
+def told_apart(inputs: Iterable[Input]) -> list[Input]:
+    """Streams of one host and port would have one name, so the later ones get a number."""
+    seen: Counter[str] = Counter()
+    named = []
+    for each in inputs:
+        seen[each.name] += 1
+        is_copy = each.kind == "stream" and seen[each.name] > 1
+        named.append(_stream(each.url, f"{each.name} #{seen[each.name]}") if is_copy else each)
+    return named
 
 
 def _camera(number: str) -> Input:
@@ -124,22 +153,47 @@ def _images_in(folder: Path, output_folders: list[Path]) -> list[Input]:
 def frames_of(
     inputs: list[Input], with_colour: bool, threads: int, progress: Progress = warn_only
 ) -> Frames:
-    """Every frame in order. What cannot be read takes its place as an error.
+    """Every frame in order, with an error in the place of what cannot be read.
 
-    `progress` is told when a stream is lost, which cannot wait for its next frame.
+    Cameras and live streams never end, so they come last, and take turns. `progress` is told when
+    a stream is lost, which cannot wait for its next frame.
     """
-    read = partial(_image_frame, with_colour=with_colour)
-    for is_image, run in groupby(inputs, lambda each: each.kind == "image"):
-        if not is_image:
+    live: list[Generator[Frame | CascadeError | Warn, None, None]] = []
+    with ExitStack() as stack:
+        for kind, alike in groupby(inputs, lambda each: each.kind):
+            run = list(alike)
+            if kind == "image":
+                read = partial(_image_frame, with_colour=with_colour)
+                # With many cores, one decoder cannot keep up with the scan.
+                ahead = min(4, max(1, threads // 2))
+                yield from map_ahead(read, run, ahead) if len(inputs) > 1 else map(read, run)
+                continue
             for each in run:
-                numbered = _numbered_frames(each, progress)
-                # A stream's frame that was read ahead would be stale by its turn.
-                yield from numbered if each.kind == "stream" else iterate_ahead(numbered)
-        elif len(inputs) == 1:
-            yield read(inputs[0])
-        else:
-            # With many cores, one decoder cannot keep up with the scan.
-            yield from map_ahead(read, run, min(4, max(1, threads // 2)))
+                if kind == "video":
+                    yield from iterate_ahead(_as_frames(each, _video_frames(each)))
+                elif kind == "camera":
+                    live.append(iterate_ahead(_as_frames(each, _video_frames(each))))
+                elif isinstance(stream := _opened(each), CascadeError):
+                    yield stream
+                elif isinstance(stream, LiveStream):
+                    stack.callback(stream.close)
+                    live.append(_as_frames(each, stream.frames()))
+                else:
+                    with stream:
+                        yield from _as_frames(each, stream.frames())
+        turns = live[0] if len(live) == 1 else take_turns(live)
+        for news in stack.enter_context(closing(turns)):
+            if isinstance(news, Warn):
+                progress(news)
+            else:
+                yield news
+
+
+def _opened(stream: Input) -> Connection | LiveStream | CascadeError:
+    try:
+        return open_stream(stream.url, stream.name)
+    except CascadeError as error:
+        return error
 
 
 def _image_frame(image: Input, with_colour: bool) -> Frame | CascadeError:
@@ -150,23 +204,20 @@ def _image_frame(image: Input, with_colour: bool) -> Frame | CascadeError:
         return CascadeError(*error.args)  # the traceback would keep the file's bytes alive
 
 
-def _numbered_frames(video: Input, progress: Progress) -> Frames:
+def _as_frames(
+    video: Input, decoded: Generator[VideoFrame | Other, None, None]
+) -> Generator[Frame | CascadeError | Other, None, None]:
+    """An error that ends the video becomes its last item."""
     try:
-        with closing(_counted_frames(video, progress)) as stream:
-            for number, (pixels, seconds, fps) in stream:
-                yield Frame(video, number, Decoded(to_grey(pixels), pixels), fps, seconds)
+        with closing(decoded):
+            for each in decoded:
+                if isinstance(each, VideoFrame):
+                    image = Decoded(to_grey(each.pixels), each.pixels)
+                    yield Frame(video, each.number, image, each.fps, each.seconds)
+                else:
+                    yield each
     except CascadeError as error:
         yield error
-
-
-def _counted_frames(
-    video: Input, progress: Progress
-) -> Generator[tuple[int, VideoFrame], None, None]:
-    if video.kind == "stream":
-        yield from stream_frames(video.url, progress)
-    else:
-        with closing(_video_frames(video)) as stream:
-            yield from enumerate(stream)
 
 
 def _video_frames(video: Input) -> Generator[VideoFrame, None, None]:
@@ -195,6 +246,6 @@ def _camera_frames(name: str) -> Generator[VideoFrame, None, None]:
                 raise CascadeError(f"camera {name} stopped at frame {number:,}. Is it connected?")
             now = time.monotonic()
             start = start or now
-            yield VideoFrame(cast("Colour", pixels), now - start, fps)
+            yield VideoFrame(cast("Colour", pixels), number, now - start, fps)
     finally:
         camera.release()

@@ -4,12 +4,13 @@ from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from cascade.data.formats.lists import is_list_file, listed_images
+from cascade.addresses import is_address
+from cascade.data.formats.lists import is_list_file, parse_list
+from cascade.data.formats.paths import Wanted, locate
 from cascade.data.notices import Notices
 from cascade.detection.scan import ASSUMED_FRAMES
 from cascade.errors import CascadeError
-from cascade.media.frames import Frame, Frames, Input, frames_of, inputs_of
-from cascade.media.streams import is_stream
+from cascade.media.frames import Frame, Frames, Input, frames_of, inputs_of, told_apart
 from cascade.progress import Progress, Step
 from cascade.threads import thread_count
 from cascade.units import count
@@ -83,12 +84,18 @@ class Scanning:
             except CascadeError as error:
                 self._fail(error)
         self.failures += self._notices.skipped["missing images"]
-        return list(found.values())
+        return told_apart(found.values())
 
     def _listed(self, argument: str) -> list[str]:
-        if is_stream(argument) or not is_list_file(argument):
+        """A list stands for the addresses and the images in its lines."""
+        if is_address(argument) or not is_list_file(argument):
             return [argument]
-        return [image.name for image in listed_images(Path(argument), self._notices)]
+        path = Path(argument)
+        lines = [(line.where, line.path.strip("\"'")) for line in parse_list(path)]
+        wanted = [Wanted(*line, (path.parent, Path())) for line in lines if not is_address(line[1])]
+        files = iter(locate(wanted, path, path.parent, self._notices))
+        names = (name if is_address(name) else next(files) for _, name in lines)
+        return [name for name in names if name]
 
     def _fail(self, error: CascadeError) -> None:
         if not self._is_batch:

@@ -139,7 +139,7 @@ def test_detection_goes_on_with_the_cpu_and_loses_no_frame(fake_gpu, monkeypatch
 
 def test_a_camera_goes_on_with_the_cpu_too(fake_gpu, monkeypatch, tmp_path):
     def camera(_):
-        return (VideoFrame(np.dstack([frame] * 3), 0, 25) for frame in FRAMES)
+        return (VideoFrame(np.dstack([grey] * 3), n, 0, 25) for n, grey in enumerate(FRAMES))
 
     monkeypatch.setattr(scan, "seconds_saved_by_gpu", lambda *_: 100)
     monkeypatch.setattr("cascade.media.frames._camera_frames", camera)

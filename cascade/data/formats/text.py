@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from cascade.addresses import is_address, shown_address, without_secrets
 from cascade.data.boxes import is_coordinate
 from cascade.errors import CascadeError
 from cascade.files import unreadable, wrong_kind
@@ -65,6 +66,7 @@ def read_lines(path: Path) -> list[tuple[int, str]]:
 
 def shortened(text: str) -> str:
     """Someone's text in quotes, fit for one line of a message."""
+    text = shown_address(text) if is_address(text) else without_secrets(text)
     return repr(text if len(text) <= 200 else f"{text[:100]}...{text[-80:]}").replace("\\\\", "\\")
 
 
