@@ -26,10 +26,11 @@ from table import Row, record
 import cascade
 from cascade import _cpu
 from cascade.backends.cpu import backend as cpu_backend
-from cascade.data.prepare import prepare
+from cascade.data.inputs import read_inputs
 from cascade.evaluation.evaluate import evaluate
+from cascade.progress import ignore
+from cascade.training.job import Job, Machine
 from cascade.training.options import resolve
-from cascade.training.stage_loop import grow
 
 THREADS = 2
 SAME_MISS = 0.02
@@ -112,10 +113,13 @@ def detection(faces: DataSet, _: Path) -> Iterator[Row]:
 
 
 def _stages(faces: DataSet) -> Callable[..., object]:
-    data = prepare(faces.positives, faces.backgrounds)
-    return lambda threads, config, **options: list(
-        grow(data, resolve(config, **options), lambda _: None, device="cpu", threads=threads)
-    )
+    inputs = read_inputs(faces.positives, faces.backgrounds)
+
+    def train(threads: int, config: str, **options: object) -> object:
+        job = Job(inputs, resolve(config, **options), None, Machine("cpu", threads, None), ignore)
+        return list(job.grow(ignore))
+
+    return train
 
 
 def threads(faces: DataSet, _: Path) -> Iterator[Row]:

@@ -21,6 +21,10 @@ class WrongTypeError(CascadeError, TypeError):
     """An argument of a type that the function does not take."""
 
 
+class TooManyHitsError(CascadeError):
+    """So many windows of an image pass the cascade that they cannot be merged."""
+
+
 class CascadeWarning(UserWarning):
     """Something was skipped or looks wrong, and the work goes on."""
 

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-from cascade.errors import CascadeWarning
+from cascade.errors import CascadeWarning, wrong_type
 
 
 class Note(NamedTuple):
@@ -67,6 +67,13 @@ def warn_only(event: Event) -> None:
     """The callback used when none is given: warnings become Python warnings."""
     if isinstance(event, Warn):
         warnings.warn(event.text, CascadeWarning, stacklevel=2)
+
+
+def callback(progress: Progress | None) -> Progress:
+    """The callback to use for a caller's `progress` argument."""
+    if not (progress is None or callable(progress)):
+        raise wrong_type("progress", progress, "a function")
+    return progress or warn_only
 
 
 def ignore(event: Event) -> None:

@@ -1,25 +1,69 @@
 """`cascade check`: read the training data as training would, and report on it."""
 
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from cascade.units import Size, format_memory
+from cascade.units import Size, count, format_memory, format_size
 
 from . import inputs, options
 from .console import Console
 
 if TYPE_CHECKING:
-    from cascade.data.reading import Reading, Row
+    from cascade.data.inputs import Inputs
+    from cascade.data.value import Crop
+
+Row = tuple[str, str]  # a label and its text
 
 
-def _draw(reading: "Reading", folder: Path) -> list["Row"]:
+def _spread(sizes: Sequence[Size]) -> str:
+    by_area = [format_size(size) for size in sorted(sizes, key=lambda size: size[0] * size[1])]
+    if len(set(by_area)) == 1:
+        return f"all {by_area[0]}"
+    return f"from {by_area[0]} to {by_area[-1]}, median {by_area[len(by_area) // 2]}"
+
+
+def _duplicates(named_digests: Iterable[tuple[str, bytes]]) -> str:
+    first_name: dict[bytes, str] = {}
+    pairs = []
+    for name, digest in named_digests:
+        if digest in first_name:
+            pairs.append(f"{name} repeats {first_name[digest]}")
+        first_name.setdefault(digest, name)
+    return f"{len(pairs):,}; {pairs[0]}" if pairs else "none"
+
+
+def _details(read: "Inputs", crops: list["Crop"]) -> list[Row]:
+    from cascade.data.scene import pixel_digest
+    from cascade.data.window import median_ratio
+
+    summary, sizes, mined = read.summary(), read.object_sizes, read.mined
+    n_small = sum(w < read.window[0] and h < read.window[1] for w, h in sizes)
+    ratios = [w / h for w, h in sizes]
+    shapes = f"from {min(ratios):.2f} to {max(ratios):.2f}, median {median_ratio(sizes):.2f}"
+    rows = [
+        ("Positives", summary["Positives"]),
+        ("  sizes", f"{_spread(sizes)}; {n_small:,} smaller than the window"),
+        ("  shapes", f"width / height {shapes}"),
+        ("  duplicates", _duplicates((crop.name, pixel_digest(crop.pixels)) for crop in crops)),
+        ("Backgrounds", summary["Backgrounds"]),
+    ]
+    if mined:
+        rows.append(("  sizes", _spread([scene.size for scene in mined])))
+        rows.append(("  duplicates", _duplicates((scene.name, scene.digest) for scene in mined)))
+    if read.validation:
+        rows.append(("Validation", count(len(read.validation), "image")))
+    return [*rows, ("Skipped", summary.get("Skipped", "nothing")), ("Window", summary["Window"])]
+
+
+def _draw(read: "Inputs", crops: list["Crop"], folder: Path) -> list[Row]:
     from cascade.data.crops import patches
     from cascade.media.images import write_image
     from cascade.media.sheet import contact_sheet, mean_image
 
-    samples = patches(reading.crops, reading.window)
+    samples = patches(crops, read.window)
     sheet, n_shown = contact_sheet(samples)
     sheet_path, mean_path = folder / "positives.png", folder / "mean.png"
     write_image(sheet_path, sheet)
@@ -56,26 +100,31 @@ def command(
     Reports counts, sizes, shapes, duplicates, what was skipped, and the window and memory that
     training would use.
     """
-    from cascade.data.prepare import read_everything
+    from cascade.data.backgrounds import Backgrounds
+    from cascade.data.inputs import read_inputs
+    from cascade.data.value import TrainingData
     from cascade.training.budget import expected_memory
     from cascade.training.options import resolve
 
     with Console(quiet) as console:
-        reading = read_everything(
+        read = read_inputs(
             pos,
             neg,
             size=size,
             class_name=class_name,
             area=resolve().window_area,
+            validates=True,
             memory=memory,
             threads=threads,
             progress=console,
         )
-        rows = reading.details()
-        if reading.backgrounds.pictures:
-            expected = format_memory(expected_memory(reading.training_data(), memory))
+        crops = read.all_crops(0, threads, console)
+        rows = _details(read, crops)
+        if read.mined:
+            data = TrainingData(crops, Backgrounds(read.mined, 0), read.window)
+            expected = format_memory(expected_memory(data, memory))
             rows.append(("Memory", f"about {expected} for samples and caches"))
         if draw is not None:
-            rows += _draw(reading, draw)
+            rows += _draw(read, crops, draw)
         for label, text in rows:
             console.print(f"{label:<14}{click.format_filename(text)}")  # names may not be UTF-8

@@ -66,15 +66,15 @@ def command(
     """
     from cascade.data.crops import patches
     from cascade.data.formats.vec import write_vec
-    from cascade.data.prepare import read_everything
+    from cascade.data.inputs import read_inputs
     from cascade.media.images import write_image
 
     _check_output(output, pos)
     with Console(quiet) as console:
-        reading = read_everything(
-            pos, neg, size=size, class_name=class_name, threads=threads, seed=seed, progress=console
+        read = read_inputs(
+            pos, neg, size=size, class_name=class_name, threads=threads, progress=console
         )
-        samples = patches(reading.crops, reading.window)
+        samples = patches(read.all_crops(seed, threads, console), read.window)
         if _is_vec(output):
             write_vec(output, samples, marked=True)
         else:
@@ -82,5 +82,5 @@ def command(
             for number, sample in enumerate(samples, 1):
                 write_image(output / f"{number:0{digits}}.png", sample)
                 console(Step("Writing crops", number, len(samples)))
-        written = f"{count(len(samples), 'sample')} of {format_size(reading.window)}"
+        written = f"{count(len(samples), 'sample')} of {format_size(read.window)}"
         console.print(f"Wrote {written} to {click.format_filename(output)}")

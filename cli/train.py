@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from cascade.progress import Event, Note, StageBegun, StageDone, Step, TreeAdded, Verdict
+from cascade.progress import Event, Note, StageBegun, StageDone, Step, TreeAdded
 from cascade.units import count
 
 from . import inputs, options
@@ -27,13 +27,10 @@ class StageTable:
         self._console = console
         self._stage = 0
         self._has_heading = False
-        self.verdict = Verdict("unmeasured", (), None, None)
 
     def __call__(self, event: Event) -> None:
         if isinstance(event, StageBegun):
             self._stage = event.stage + 1
-        elif isinstance(event, Verdict):
-            self.verdict = event
         elif isinstance(event, TreeAdded):
             rejected = round(100 * (1 - event.false_alarm))
             self._console(Step(f"Stage {self._stage}, rejected", rejected, 100))
@@ -164,28 +161,16 @@ def command(
       cascade train --pos logo.png --neg backgrounds/ --config fast
     """
     began = time.monotonic()
-    from cascade.model.describe import cv2_arguments, cv2_call
+    from cascade.model.describe import cv2_call
     from cascade.training.train import train
 
     with Console(quiet) as console:
-        table = StageTable(console)
-        model = train(list(pos), list(neg), output=output, progress=table, **settings)
+        model = train(list(pos), list(neg), output=output, progress=StageTable(console), **settings)
         refiner = model.refiner
         heading = "In cv2, which runs the cascade without its refiner:" if refiner else "In cv2:"
         console(Note("\n  ".join([heading, *cv2_call(model, output)])))
         if as_json:
-            verdict = table.verdict
-            outcome = {
-                "model": output,
-                "verdict": verdict.word,
-                "causes": verdict.causes,
-                "recall": verdict.recall,
-                "false_per_image": verdict.false_per_image,
-                "threshold": refiner.threshold if refiner else model.threshold,
-                "cv2": cv2_arguments(model),
-            }
-            mix = {"transform": model.channel.matrix} if model.channel else {}
-            console.print(json.dumps(outcome | mix))
+            console.print(json.dumps(model.verdict))
             return
         trees = sum(len(stage.trees) for stage in model.stages)
         parts = [

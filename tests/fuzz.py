@@ -29,7 +29,7 @@ from random_refiners import random_refiner
 import cascade
 from cascade.data.crops import patches
 from cascade.data.formats.vec import write_vec
-from cascade.data.prepare import prepare
+from cascade.data.inputs import read_inputs
 from cascade.media.images import write_image
 from cascade.model.formats.old import to_old_xml
 from cascade.model.formats.write import to_xml
@@ -170,8 +170,9 @@ class Fuzzer:
             for picture in self.pictures:
                 detector.detect(picture)
         else:
-            data = prepare(path, [self.background], threads=1)
-            self.detector.detect(np.vstack(patches(data.crops, data.window)))
+            inputs = read_inputs(path, [self.background], threads=1)
+            crops = inputs.all_crops(0, 1, lambda _: None)
+            self.detector.detect(np.vstack(patches(crops, inputs.window)))
 
     def outcome(self, number):
         """A case that fails, crashes or hangs is left in the folder."""

@@ -7,9 +7,12 @@ import cv2
 import numpy as np
 import pytest
 
+from cascade.data.backgrounds import Backgrounds
 from cascade.data.crops import patches
-from cascade.data.prepare import prepare
+from cascade.data.inputs import NO_BACKGROUNDS, cache_room, read_inputs
+from cascade.data.scene import fingerprint
 from cascade.data.sources import read_pictures
+from cascade.data.value import TrainingData
 from cascade.errors import CascadeError
 from cascade.progress import Note, Warn
 
@@ -181,11 +184,21 @@ WRITERS |= {"label studio": write_label_studio, "cvat yolo": write_cvat_yolo}
 
 
 class Prepared:
-    """What `prepare` gave and said."""
+    """What reading and cutting the inputs gave and said."""
 
-    def __init__(self, pos, neg=None, **options):
+    def __init__(self, pos, neg=None, seed=0, **options):
         events = []
-        self.data = prepare(pos, neg, progress=events.append, **options)
+        self.inputs = inputs = read_inputs(pos, neg, progress=events.append, **options)
+        if not inputs.mined:
+            raise CascadeError(NO_BACKGROUNDS)
+        crops = inputs.all_crops(seed, options.get("threads"), events.append)
+        backgrounds = Backgrounds(inputs.mined, cache_room(options.get("memory")))
+        self.data = TrainingData(crops, backgrounds, inputs.window)
+        self.fingerprints = {
+            "positives": fingerprint(inputs.positives),
+            "backgrounds": fingerprint(inputs.backgrounds),
+        }
+        events += [Note(f"{label}: {text}") for label, text in inputs.summary().items()]
         self.warnings = [event.text for event in events if isinstance(event, Warn)]
         self.notes = "\n".join(event.text for event in events if isinstance(event, Note))
         self.samples = patches(self.data.crops, self.data.window)
@@ -196,7 +209,8 @@ class Prepared:
         backgrounds = self.data.backgrounds
         return (
             self.data.window,
-            self.data.fingerprints,
+            [(crop.box, crop.in_scene, crop.pixels.tobytes()) for crop in self.data.crops],
+            [scene.digest for scene in backgrounds.scenes],
             self.samples.tobytes(),
             [crop.group for crop in self.data.crops],
             [backgrounds.read(i).tobytes() for i in range(len(backgrounds.sizes))],

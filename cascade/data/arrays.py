@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike, NDArray
 
 from cascade.data.boxes import is_coordinate, refuse_fractions
 from cascade.data.listed import Annotation, ListedImage, image_file
-from cascade.data.value import Picture
 from cascade.errors import CascadeError
 from cascade.files import PathLike
 from cascade.media.images import to_colour, to_grey
@@ -24,10 +23,10 @@ FORM = "A scene is (image, boxes) or (image, boxes, labels), with rows of x, y, 
 
 def is_scene(part: object) -> bool:
     """Whether this is (image, boxes, ...), and not two or three images."""
-    if not isinstance(part, tuple | list) or len(part) not in (2, 3) or isinstance(part, Picture):
+    if not isinstance(part, tuple | list) or len(part) not in (2, 3):
         return False
     image, boxes = part[:2]
-    if not isinstance(image, str | os.PathLike | np.ndarray) or isinstance(boxes, Picture):
+    if not isinstance(image, str | os.PathLike | np.ndarray):
         return False
     if isinstance(boxes, np.ndarray):
         return boxes.size == 0 or (boxes.dtype != np.uint8 and boxes.shape[-1:] == (4,))
@@ -66,15 +65,3 @@ def from_scene(scene: Sequence[Any], name: str) -> ListedImage:
     is_path = isinstance(image, str | os.PathLike)
     listed = image_file(os.fspath(image)) if is_path else from_array(image, f"{name}[0]")
     return listed._replace(annotations=tuple(annotations))
-
-
-def from_picture(picture: Picture) -> ListedImage:
-    annotations = None
-    if picture.boxes is not None:
-        labels = picture.labels or [""] * len(picture.boxes)
-        objects = zip(picture.boxes, labels, strict=True)
-        annotations = (
-            *(Annotation(box, picture.name, label) for box, label in objects),
-            *(Annotation(box, picture.name, ignored=True) for box in picture.ignored),
-        )
-    return ListedImage(picture.name, picture.read, annotations, read_bgr=picture.read_bgr)

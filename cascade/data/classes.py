@@ -2,10 +2,12 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
+from numbers import Integral
 
 from cascade.data.listed import LabelledSet, ListedImage
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, check_type
 from cascade.progress import Note, Progress
 from cascade.units import count
 
@@ -31,7 +33,8 @@ def _listing(labelled: LabelledSet, spelt: dict[str, str], n_boxes: Counter[str]
 
 def _description(labelled: LabelledSet, classes: list[str]) -> Note:
     parts = [str(labelled.source), labelled.format]
-    parts += [f"split {labelled.split}"] if labelled.split else []
+    unread = f" (without {' and '.join(labelled.unread)})" if labelled.unread else ""
+    parts += [f"split {labelled.split}{unread}"] if labelled.split else []
     parts += [count(len(classes), "class")] if classes[1:] else [f"class {c}" for c in classes]
     return Note(f"Labels: {', '.join(parts)}")
 
@@ -42,19 +45,19 @@ class ClassChoice:
     def __init__(self, wanted: ClassNames) -> None:
         several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
         names = wanted if several else () if wanted is None else [wanted]
-        self.wanted = list(dict.fromkeys(map(str, names)))  # type: ignore[arg-type]
+        for name in (names := list(names)):  # type: ignore[arg-type]
+            check_type("class_name", name, str | Integral, "a name, an id or a list of those")
+        self.wanted = list(dict.fromkeys(map(str, names)))
         self._spelling: dict[str, str] = {}  # the first set to have a class decides
         self._unknown: dict[str, CascadeError | None] = {}  # None once a set has the class
-
-    def spell_as_asked(self) -> None:
-        self._spelling = {class_key(name): name for name in self.wanted}
 
     def apply(self, labelled: LabelledSet, progress: Progress | None) -> list[ListedImage]:
         """The images with the boxes of the chosen classes.
 
         Without `progress`, nothing is said or refused, and no choice means every class.
         """
-        boxes = (a for image in labelled.images for a in image.annotations or ())
+        own = (image for image in labelled.images if image.split == labelled.split)
+        boxes = (a for image in own for a in image.annotations or ())
         n_spelt = Counter(a.label for a in boxes if a.label or not a.ignored)
         spelt = {class_key(name): name for name in (*sorted(n_spelt), *labelled.names.values())}
         n_boxes: Counter[str] = Counter()
@@ -81,7 +84,7 @@ class ClassChoice:
         chosen = {key: self._spelling.setdefault(key, spelt[key]) for key in keys}
         if progress:
             progress(_description(labelled, list(filter(None, chosen.values()))))
-        label_of = {name: chosen[class_key(name)] for name in n_spelt if class_key(name) in chosen}
+        label_of = cache(lambda name: chosen.get(class_key(name)))
         return [_relabelled(image, label_of) for image in labelled.images]
 
     def unknown(self) -> list[CascadeError]:
@@ -89,10 +92,10 @@ class ClassChoice:
         return [error for error in self._unknown.values() if error]
 
 
-def _relabelled(image: ListedImage, label_of: dict[str, str]) -> ListedImage:
+def _relabelled(image: ListedImage, label_of: Callable[[str], str | None]) -> ListedImage:
     kept = []
     for box in image.annotations or ():
-        label = label_of.get(box.label, "" if box.ignored and not box.label else None)
+        label = "" if box.ignored and not box.label else label_of(box.label)
         if label is not None:
             kept.append(box if label == box.label else box._replace(label=label))
     return image._replace(annotations=tuple(kept))

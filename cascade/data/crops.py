@@ -8,17 +8,16 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cascade.data.listed import Rectangle
 from cascade.data.value import Crop
 from cascade.media.images import Grey
 from cascade.units import Size
-
-Region = tuple[float, float, float, float]  # x, y, width, height
 
 SURROUNDINGS = 0.25  # kept on each side of the widened box, for jitter and margins
 MAX_DETAIL = 3  # crops keep at most this many pixels per window pixel, along a side
 
 
-def widened(box: Region, shape: Size) -> Region:
+def widened(box: Rectangle, shape: Size) -> Rectangle:
     """The smallest region of that shape around the box, about the same centre."""
     x, y, w, h = box
     wide, high = max(w, h * shape[0] / shape[1]), max(h, w * shape[1] / shape[0])
@@ -38,8 +37,10 @@ def cut_padded(pixels: Grey, left: int, top: int, width: int, height: int) -> Gr
     return rows.take(np.arange(left, left + width), axis=1, mode="clip")
 
 
-def cut_crop(name: str, pixels: Grey, box: Region, in_scene: bool, window: Size) -> Crop:
-    """The object with its surroundings. Its group is left for the caller to set."""
+def cut_crop(
+    name: str, pixels: Grey, box: Rectangle, in_scene: bool, window: Size, group: int = 0
+) -> Crop:
+    """The object with its surroundings."""
     height, width = pixels.shape
     x, y, w, h = widened(box, window) if in_scene else box
     if in_scene or box != (0, 0, width, height):
@@ -49,16 +50,16 @@ def cut_crop(name: str, pixels: Grey, box: Region, in_scene: bool, window: Size)
         height, width = pixels.shape
         box = (box[0] - left, box[1] - top, box[2], box[3])
     if w <= MAX_DETAIL * window[0] or h <= MAX_DETAIL * window[1]:
-        return Crop(name, pixels, box, in_scene, 0)
+        return Crop(name, pixels, box, in_scene, group)
     # One scale for both sides, or the trainer's turns would shear the object.
     scale = MAX_DETAIL * max(window[0] / w, window[1] / h)
     small = resized(pixels, (max(round(width * scale), 1), max(round(height * scale), 1)))
     scale_x, scale_y = small.shape[1] / width, small.shape[0] / height
     box = (box[0] * scale_x, box[1] * scale_y, box[2] * scale_x, box[3] * scale_y)
-    return Crop(name, small, box, in_scene, 0)
+    return Crop(name, small, box, in_scene, group)
 
 
-def framed(crop: Crop, window: Size, margin: Size = (0, 0)) -> Region:
+def framed(crop: Crop, window: Size, margin: Size = (0, 0)) -> Rectangle:
     """The part of `crop.pixels` that the window shows. It may reach beyond them.
 
     The object fills the window but for `margin` window pixels on each side.
@@ -74,7 +75,7 @@ def _whole_pixels(start: float, length: float) -> tuple[int, int]:
     return first, max(math.floor(start + length + 0.5), first + 1)
 
 
-def _shown(pixels: Grey, region: Region) -> Grey:
+def _shown(pixels: Grey, region: Rectangle) -> Grey:
     """The region, with the edge pixels repeated where it leaves the array."""
     height, width = pixels.shape
     if region == (0, 0, width, height):

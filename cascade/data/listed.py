@@ -46,6 +46,7 @@ class ListedImage(NamedTuple):
     from_vec: bool = False
     read_bgr: Callable[[], Colour] | None = None
     is_file: bool = False  # `name` is its path
+    split: str = ""  # "train", "val" or "test", if its data set says so
 
 
 class LabelledSet(NamedTuple):
@@ -53,7 +54,8 @@ class LabelledSet(NamedTuple):
     format: str
     images: list[ListedImage]
     names: Mapping[str, str] = {}  # id -> class
-    split: str = ""  # "train", "val" or "test", if one was chosen
+    split: str = ""  # the one that was chosen; beside "train", the images may include "val"
+    unread: tuple[str, ...] = ()  # the set's other splits
 
 
 def image_file(

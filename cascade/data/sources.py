@@ -10,42 +10,35 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.arrays import LabelledScene, from_array, from_picture, from_scene, is_scene
+from cascade.data.arrays import LabelledScene, from_array, from_scene, is_scene
 from cascade.data.classes import ALL, ClassChoice, ClassNames
 from cascade.data.formats.folders import Folder, read_folder
 from cascade.data.formats.lists import listed_images
 from cascade.data.formats.paths import parent_of
-from cascade.data.formats.splits import (
-    FOR_EVALUATION,
-    FOR_TRAINING,
-    FOR_VALIDATION,
-    MissingSplitError,
-    split_of_name,
-)
-from cascade.data.formats.table import BY_SUFFIX, INFO, format_of_named, head_of, read_labels
+from cascade.data.formats.splits import Splits
+from cascade.data.formats.table import INFO, format_of_named, head_of, read_labels
 from cascade.data.formats.vec import read_vec
 from cascade.data.formats.yolo import find_label_files, looks_like_rows, warn_unlabelled
 from cascade.data.formats.yolo_sets import DESCRIPTION_SUFFIXES, read_description, read_loose_labels
 from cascade.data.listed import LabelledSet, ListedImage, image_file
 from cascade.data.notices import Notices
+from cascade.data.scene import Scene
 from cascade.data.survey import survey
-from cascade.data.value import Picture
 from cascade.data.video import read_videos
 from cascade.errors import CascadeError
 from cascade.files import PathLike, wrong_kind
 from cascade.media.images import IMAGE_TYPES, is_image_name, path_order, to_grey
 from cascade.media.video import is_video, is_video_name
-from cascade.progress import Event, Note, Progress, Warn, warn_only
+from cascade.progress import Note, Progress, Warn, warn_only
 from cascade.threads import thread_count
 from cascade.units import Size, count
 
-Part = str | NDArray[Any] | Picture | LabelledScene
+Part = str | NDArray[Any] | LabelledScene
 Source = PathLike | Part | Iterable[PathLike | Part]
 SPLITS_BY_ROLE = {
-    "pos": FOR_TRAINING,
-    "neg": FOR_TRAINING,
-    "val": FOR_VALIDATION,
-    "truth": FOR_EVALUATION,
+    "pos": ("train",),
+    "neg": ("train",),
+    "truth": ("val", "test", "train"),
     "all": (),
 }
 
@@ -54,7 +47,7 @@ def split_source(source: object, role: str) -> list[Any]:
     """The paths and the single images that a caller passed."""
     if isinstance(source, str | os.PathLike):
         return [os.fspath(source)]
-    if isinstance(source, Picture) or is_scene(source):
+    if is_scene(source):
         return [source]
     if isinstance(source, np.ndarray) and source.dtype.kind not in "OU":
         is_stack = source.ndim == 4 or (source.ndim == 3 and source.shape[2] not in (1, 3, 4))
@@ -101,15 +94,21 @@ class SourceReader:
     """Lists what one argument holds, without opening the images.
 
     `role` is a key of SPLITS_BY_ROLE, and `size` is that of the samples in .vec files.
+    `with_validation` adds the images of a set's validation split, tagged as such.
     """
 
     def __init__(
-        self, role: str, notices: Notices, class_name: ClassNames = None, size: Size | None = None
+        self,
+        role: str,
+        notices: Notices,
+        class_name: ClassNames = None,
+        size: Size | None = None,
+        with_validation: bool = False,
     ) -> None:
         self.role, self.notices, self.size = role, notices, size
         self.classes = ClassChoice(class_name)
         self._backgrounds: list[ListedImage] = []
-        self._splits = SPLITS_BY_ROLE[role]
+        self._splits = Splits(SPLITS_BY_ROLE[role], with_validation)
 
     def entries(self, parts: list[Any]) -> list[ListedImage]:
         if not parts:
@@ -119,8 +118,6 @@ class SourceReader:
             name = f"{self.role}[{index}]"
             if isinstance(part, str):
                 entries += self._from_path(part)
-            elif isinstance(part, Picture):
-                entries.append(from_picture(part))
             elif isinstance(part, tuple | list):
                 scenes.append(from_scene(part, name))
             else:
@@ -129,7 +126,7 @@ class SourceReader:
             scenes = self._chosen(LabelledSet(self.role, "arrays", scenes))
         entries += scenes
         self.notices.fold()
-        if self.role not in ("neg", "val"):
+        if self.role != "neg":
             self._check_classes(entries, source_name(parts, self.role))
         return entries
 
@@ -157,15 +154,11 @@ class SourceReader:
             )
         if os.path.isdir(name):  # noqa: PTH112 (a caller may pass thousands of images)
             return self._from_folder(Path(name))
-        if is_image_name(name) and self.role != "val":
+        if is_image_name(name):
             return [image_file(name)]
         path = Path(name)
         if path.suffix.lower() in DESCRIPTION_SUFFIXES:
             return self._from_set(read_description(path, self._splits, self.notices))
-        if self.role == "val" and (
-            path.suffix.lower() not in BY_SUFFIX or split_of_name(path.stem)
-        ):
-            raise MissingSplitError
         if path.suffix.lower() == ".vec":
             return self._from_vecs([name])
         if is_video(name):
@@ -179,8 +172,7 @@ class SourceReader:
 
     def _chosen(self, labelled: LabelledSet) -> list[ListedImage]:
         """With the boxes of the classes asked for. For backgrounds, those are the ones to avoid."""
-        silent = self.role in ("neg", "val")
-        return self.classes.apply(labelled, None if silent else self.notices.progress)
+        return self.classes.apply(labelled, None if self.role == "neg" else self.notices.progress)
 
     def _from_set(self, labelled: LabelledSet) -> list[ListedImage]:
         if self.role == "truth" and labelled.split == "train":
@@ -211,6 +203,9 @@ class SourceReader:
 
     def _from_folder(self, path: Path) -> list[ListedImage]:
         folder = read_folder(path, self._splits, self.notices)
+        if folder.other_splits:
+            left_out = f"{count(len(folder.other_splits), 'image')} outside the chosen split"
+            self.notices.progress(Note(f"Leaving out {left_out}, such as {folder.other_splits[0]}"))
         images = self._from_set(folder.labelled) if folder.labelled else []
         if self.role == "neg":
             if folder.objects:
@@ -276,7 +271,7 @@ def read_pictures(
     size: Size | None = None,
     progress: Progress = warn_only,
     threads: int | None = None,
-) -> list[Picture]:
+) -> list[Scene]:
     """The readable pictures of anything that --pos or --truth takes, with their boxes."""
     notices = Notices(progress)
     parts = split_source(source, "truth")
@@ -284,39 +279,7 @@ def read_pictures(
     seen = survey(entries, "Reading images", 0, thread_count(threads), notices)
     if not seen:
         raise nothing_readable(source_name(parts, "the list given"), len(entries))
-    return [image.picture for image in seen]
-
-
-def read_validation_split(
-    source: Source,
-    *,
-    class_name: ClassNames = None,
-    progress: Progress = warn_only,
-    threads: int | None = None,
-) -> list[Picture]:
-    """The pictures that labelled sets keep for validation and that training does not read."""
-    entries = []
-    for path in (part for part in split_source(source, "pos") if isinstance(part, str)):
-        said: list[Event] = []  # held back until it is known that there is such a split
-        reader = SourceReader("val", Notices(said.append), class_name)
-        reader.classes.spell_as_asked()
-        try:
-            listed = reader.entries([path])
-        except MissingSplitError:
-            continue
-        except CascadeError as error:
-            progress(Warn(f"the validation split of {path} is not used: {error}"))
-            continue
-        if not any(image.annotations for image in listed):
-            continue
-        training = SourceReader("pos", Notices(lambda _: None), ALL).entries([path])
-        trained = {path_order(image.name) for image in training}
-        entries += [image for image in listed if path_order(image.name) not in trained]
-        for warning in (event for event in said if isinstance(event, Warn)):
-            progress(warning)
-    notices = Notices(progress)
-    seen = survey(entries, "Reading the validation split", 0, thread_count(threads), notices)
-    return [image.picture for image in seen]
+    return seen
 
 
 def nothing_readable(name: str, n_images: int) -> CascadeError:

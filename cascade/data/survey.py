@@ -1,22 +1,23 @@
 """Opens every image once, to learn its size and content and to check its labels against it."""
 
 import itertools
-import struct
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, closing
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import TypeVar, cast
+
+import cv2
 
 from cascade.data.boxes import settle_boxes
 from cascade.data.listed import ListedImage
 from cascade.data.notices import Notices
-from cascade.data.value import Picture
+from cascade.data.scene import Scene, pixel_digest
 from cascade.errors import CascadeError
 from cascade.media.images import Grey, doubt_about
 from cascade.media.small_files import read_small_greys
 from cascade.prefetch import collect_ahead, map_ahead
 from cascade.progress import Progress, Step
-from cascade.units import Size, format_size
+from cascade.units import format_size
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -27,26 +28,7 @@ THREADED_PIXELS = 100 * 100
 PIXELS_AT_ONCE = 128 << 20  # bounds the memory when many threads meet large photos
 STEP_EVERY = 256
 RUN, MOST_RUNS_AHEAD = 256, 4  # of small files; more threads would wait for the interpreter
-
-
-class OpenedImage(NamedTuple):
-    """A picture that could be read."""
-
-    picture: Picture
-    size: Size
-    digest: bytes
-    kept: Grey | None  # its pixels, if there was room
-    from_vec: bool
-
-    def pixels(self) -> Grey:
-        return self.picture.read() if self.kept is None else self.kept
-
-
-def pixel_digest(pixels: Grey) -> bytes:
-    """Tells images apart. Two CRCs give 64 bits at a fifth of the cost of a real hash."""
-    flat = pixels.reshape(-1).data
-    half = len(flat) // 2
-    return struct.pack("<4I", *pixels.shape, zlib.crc32(flat[:half]), zlib.crc32(flat[half:]))
+THUMBNAIL = (16, 16)
 
 
 def map_images(
@@ -119,6 +101,15 @@ def opening_ahead(
     return collect_ahead(attempts(room))
 
 
+def _read_again(entry: ListedImage, digest: bytes) -> Grey:
+    if pixel_digest(pixels := entry.read()) != digest:
+        raise CascadeError(
+            f"{entry.name} has changed since it was first read. "
+            "Leave the images as they are until the run ends."
+        )
+    return pixels
+
+
 def survey(
     entries: Sequence[ListedImage],
     label: str,
@@ -126,7 +117,7 @@ def survey(
     threads: int,
     notices: Notices,
     ahead: Sequence[Attempt] = (),
-) -> list[OpenedImage]:
+) -> list[Scene]:
     """The entries that can be used, with as many of their pixels as fit in `room` bytes."""
     usable = []
     rest = _open_all(entries[len(ahead) :], label, threads, notices.progress)
@@ -145,13 +136,18 @@ def survey(
                 "when it was labelled. Label it again, or restore the image.",
             )
             continue
-        if entry.annotations is None:
-            picture = Picture(entry.name, entry.read, read_bgr=entry.read_bgr)
-        else:
-            settled = settle_boxes(entry.annotations, size, notices)
-            picture = Picture(entry.name, entry.read, *settled, entry.read_bgr)
-        kept = pixels if pixels.size <= room else None
-        room -= 0 if kept is None else pixels.size
-        usable.append(OpenedImage(picture, size, digest, kept, entry.from_vec))
+        read = partial(_read_again, entry, digest)
+        scene = Scene(entry.name, size, digest, read, entry.read_bgr)
+        scene.split, scene.from_vec = entry.split, entry.from_vec
+        if entry.annotations is not None:
+            scene.boxes, scene.ignored, scene.labels = settle_boxes(
+                entry.annotations, size, notices
+            )
+            if not scene.is_crop:
+                small = cv2.resize(pixels, THUMBNAIL, interpolation=cv2.INTER_AREA)
+                scene.thumbnail = cast("Grey", small)
+        if pixels.size <= room:
+            scene.cached, room = pixels, room - pixels.size
+        usable.append(scene)
     notices.fold()
     return usable

@@ -1,6 +1,8 @@
 """Positives from a single picture: copies of it, turned, lit and pasted on the backgrounds."""
 
 import math
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple, cast
 
 import cv2
@@ -8,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data.crops import SURROUNDINGS, resized, widened
-from cascade.data.value import Backgrounds, Crop
+from cascade.data.scene import Object, Scene
 from cascade.errors import CascadeError
 from cascade.media.images import Grey
 from cascade.progress import Progress, Step
@@ -94,8 +96,8 @@ def _photographed(posed: Floats, backdrop: Grey, random: np.random.Generator) ->
 
 
 def synthesise(
-    cutout: Cutout, backgrounds: Backgrounds, window: Size, seed: int, progress: Progress
-) -> list[Crop]:
+    cutout: Cutout, backgrounds: Sequence[Scene], window: Size, seed: int, progress: Progress
+) -> list[Object]:
     """The copies. The box of each is where the picture would lie if it were not turned."""
     scale = DETAIL * window[0] / widened((0, 0, *cutout.size), window)[2]
     w, h = (max(round(side * scale), 1) for side in cutout.size)
@@ -103,13 +105,14 @@ def synthesise(
     width, height = (math.ceil(side * DETAIL * (1 + 2 * SURROUNDINGS)) for side in window)
     box = ((width - w) / 2, (height - h) / 2, w, h)
     random = np.random.default_rng(seed)
-    chosen = random.permutation(len(backgrounds.sizes))[:MAX_BACKGROUNDS]
-    crops: dict[int, Crop] = {}
+    chosen = random.permutation(len(backgrounds))[:MAX_BACKGROUNDS]
+    copies: dict[int, Object] = {}
     for turn, index in enumerate(chosen):
-        background = backgrounds.read(int(index))
+        background = backgrounds[index].grey()
         for number in range(turn, N_COPIES, len(chosen)):  # so that any first few are varied
             posed = _posed(layers, (width, height), random)
             pixels = _photographed(posed, _backdrop(background, (width, height), random), random)
-            crops[number] = Crop(f"{cutout.name}, copy {number + 1}", pixels, box, True, number)
-        progress(Step("Making positives", len(crops), N_COPIES))
-    return [crops[number] for number in range(N_COPIES)]
+            name, read = f"{cutout.name}, copy {number + 1}", partial(np.asarray, pixels)
+            copies[number] = Object(Scene(name, (width, height), b"", read, boxes=()), box, number)
+        progress(Step("Making positives", len(copies), N_COPIES))
+    return [copies[number] for number in range(N_COPIES)]

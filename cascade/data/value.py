@@ -1,27 +1,16 @@
-"""What every input format becomes, so that the rest of the code knows no formats."""
+"""What the stumps are trained on."""
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.boxes import Box
-from cascade.media.images import Colour, Grey, to_colour
+from cascade.data.backgrounds import Backgrounds
+from cascade.data.listed import Rectangle
+from cascade.media.images import Grey
+from cascade.units import Size
 
-
-class Picture(NamedTuple):
-    """An image and its labels."""
-
-    name: str
-    read: Callable[[], Grey]  # decodes anew; raises CascadeError
-    boxes: tuple[Box, ...] | None = None  # None: not labelled, so all of it is object or background
-    ignored: tuple[Box, ...] = ()  # neither object nor background
-    labels: tuple[str, ...] = ()  # the class of each box; "" in a format that has none
-    read_bgr: Callable[[], Colour] | None = None  # None if only grey pixels are kept
-
-    def colour(self) -> Colour:
-        return self.read_bgr() if self.read_bgr else to_colour(self.read())
+Indices = NDArray[np.int64]
 
 
 class Crop(NamedTuple):
@@ -29,30 +18,20 @@ class Crop(NamedTuple):
 
     name: str
     pixels: Grey
-    box: tuple[float, float, float, float]  # the object within `pixels`: x, y, width, height
+    box: Rectangle  # the object within `pixels`
     in_scene: bool  # widen the box to the window's shape; otherwise stretch it
-    group: int  # crops of one picture, or with the same pixels, are held out together
-
-
-class Backgrounds(Protocol):
-    """Images to mine, decoded on demand."""
-
-    sizes: NDArray[np.int64]  # [image, (width, height)]
-    avoid: Sequence[NDArray[np.int64]]  # per image, [box, 4]: objects and ignored regions
-
-    @property
-    def pictures(self) -> Sequence[Picture]: ...
-
-    def read(self, index: int) -> Grey:
-        """The image, from the cache if it is there. Threads may call this at once."""
-
-    def limit_cache(self, n_bytes: int) -> None:
-        """Keep at most this much decoded from now on."""
+    group: int  # as in `Object`
 
 
 class TrainingData(NamedTuple):
     crops: list[Crop]  # ordered by path, then box
     backgrounds: Backgrounds
-    window: tuple[int, int]
-    fingerprints: dict[str, str]  # "positives", "backgrounds": digests of content, not of paths
-    keeps_spares: bool = True  # False when whole scenes validate, so that all of this may be fitted
+    window: Size
+    folds: Indices | None = None  # per crop; each stage sets its threshold on the next fold
+
+    def for_stage(self, stage: int) -> tuple[Indices, Indices]:
+        """The crops to fit, and those that set the threshold. The second may be empty."""
+        if self.folds is None:
+            return np.arange(len(self.crops)), np.arange(0)
+        held_out = self.folds == stage % (self.folds.max() + 1)
+        return np.flatnonzero(~held_out), np.flatnonzero(held_out)

@@ -15,7 +15,7 @@ from cascade.backends.protocol import DeviceError, Hits, Image, Pixels, Scanner
 from cascade.backends.tiles import Tiles
 from cascade.detection.scales import Pyramid, pyramid
 from cascade.detection.votes import with_total
-from cascade.errors import CascadeError
+from cascade.errors import CascadeError, TooManyHitsError
 from cascade.model.validate import validate
 from cascade.model.value import Cascade
 from cascade.progress import Event, Warn, warn_only
@@ -219,7 +219,7 @@ class Scan:
                 for record in batch:
                     yield from self._start([record], job)
             else:
-                batch[0].error = CascadeError(
+                batch[0].error = TooManyHitsError(
                     f"the model fires on more than {MAX_HITS:,} windows of this image, which is "
                     "the limit. Train more stages, or raise the minimum size."
                 )

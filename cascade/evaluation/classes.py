@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from cascade.data.classes import class_key
+from cascade.data.scene import Scene
 from cascade.evaluation.curve import Curve
 from cascade.evaluation.matching import FALSE, match
 from cascade.evaluation.result import Judged
 from cascade.evaluation.sweeps import class_numbers, curve_of
-from cascade.evaluation.truth import Scene
 
 
 def classes_to_judge(

@@ -7,6 +7,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 BUDGETS = (0.1, 0.25, 0.5, 1.0)  # false boxes per image
+# A few dozen objects give a jagged F1, so training judges each setting with its neighbours.
+SMOOTHING = (1, 2, 3, 4, 3, 2, 1)
+PLATEAU = 0.003  # smoothed F1s that are this close count as equal
+
+
+def best_setting(f1: NDArray[np.float64], smoothed: bool = False) -> int:
+    """The index of the best F1. Of equal ones the middle is taken, as the safest on new images."""
+    if smoothed:
+        padded = np.pad(f1, len(SMOOTHING) // 2, mode="edge")
+        f1 = sum((w * padded[i : i + len(f1)] for i, w in enumerate(SMOOTHING)), np.zeros(len(f1)))
+    plateau = np.flatnonzero(f1 >= f1.max() - smoothed * PLATEAU * sum(SMOOTHING))
+    return int(plateau[len(plateau) // 2])
 
 
 class Point(NamedTuple):
@@ -79,11 +91,10 @@ class Curve:
     def recommended(self) -> Point | None:
         """The setting with the best F1, or None if none finds an object."""
         points = self.points
-        top = max((point.f1 for point in points), default=0.0)
-        if not top:
+        f1 = np.array([point.f1 for point in points])
+        if not f1.any():
             return None
-        equals = [index for index, point in enumerate(points) if point.f1 == top]
-        index = equals[len(equals) // 2]  # the middle of a plateau is the safest on new images
+        index = best_setting(f1)
         best = points[index]
         if isinstance(best.setting, int):
             return best

@@ -1,5 +1,7 @@
 """Runs models over labelled images and judges their boxes."""
 
+import numbers
+import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -9,22 +11,21 @@ import numpy as np
 
 from cascade.data.classes import ClassChoice, ClassNames
 from cascade.data.notices import Notices
-from cascade.data.sources import Source
-from cascade.data.survey import pixel_digest
+from cascade.data.scene import Scene
+from cascade.data.sources import Source, read_pictures
 from cascade.detection.detector import Detector
-from cascade.errors import CascadeError, CascadeWarning, OptionError
+from cascade.errors import CascadeError, CascadeWarning, OptionError, check_type
 from cascade.evaluation.classes import class_curves, classes_to_judge, confusion
 from cascade.evaluation.matching import FALSE
 from cascade.evaluation.report import write_report
 from cascade.evaluation.result import FalseBox, Judged, Measurements, Method, Miss
 from cascade.evaluation.sweeps import SWEEPS, Sweep
-from cascade.evaluation.truth import Scene, image_hash, read_truth
+from cascade.evaluation.truth import as_truth, image_hash
 from cascade.files import PathLike
-from cascade.media.images import Grey
 from cascade.model.load import load
 from cascade.model.value import Cascade
 from cascade.prefetch import branches, map_ahead
-from cascade.progress import Progress, Step, Warn, warn_only
+from cascade.progress import Progress, Step, Warn, callback, warn_only
 from cascade.units import count
 
 
@@ -42,7 +43,7 @@ def evaluate(
     iou: float = 0.3,
     *,
     class_name: ClassNames = None,
-    progress: Progress = warn_only,
+    progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
     """Measure a model against labelled images, given as anything that `train` takes as `pos`.
@@ -53,6 +54,10 @@ def evaluate(
     if unknown := options.keys() - set(Method._fields):
         raise OptionError(f"there is no option {min(unknown)!r}. Give {', '.join(Method._fields)}.")
     given = model_or_detector
+    check_type("the model", given, Cascade | Detector | str | os.PathLike, "a model or its path")
+    check_type("iou", iou, numbers.Real, "a number")
+    progress = callback(progress)
+    check_type("merge", options.get("merge", ""), str, "nms or group")
     if isinstance(given, Detector):
         own = {key: value for key, value in given.options.items() if key in Method._fields}
         method = Method(iou, **own | options)
@@ -77,7 +82,13 @@ def compare(
         raise OptionError(f"merge must be nms or group, not {method.merge!r}")
     first = next(iter(models.values()))
     asked = ClassChoice(class_name).wanted or _classes_of(first, method)
-    scenes = read_truth(truth, asked, (first.width, first.height), progress)
+    window = (first.width, first.height)
+    scenes = read_pictures(
+        truth, class_name=asked, size=window, progress=progress, threads=method.threads
+    )
+    scenes = as_truth(scenes, progress)
+    for name, model in models.items():
+        _warn_of_training_images(name, model, scenes, progress)
     sweeps = sweep(models, scenes, method, asked, progress)
     return [
         _conclude(name, model, method, scenes, sweeps[name], asked)
@@ -104,36 +115,29 @@ def sweep(
         classes = classes_to_judge(_classes_of(model, method), scenes, asked_classes)
         sweeps[name] = [SWEEPS[merge](model, method, classes) for merge in merges]
     with_colour = any(each.needs_colour for own in sweeps.values() for each in own)
-    hashes = {name: set(model.image_hashes) for name, model in models.items() if model.image_hashes}
-    trained_on: dict[str, list[str]] = {name: [] for name in hashes}
     notices = Notices(progress)
     decoded = map_ahead(lambda scene: scene.decoded(with_colour), scenes, 1)
-    images, *copies = branches(decoded, 1 + len(models) * len(merges), len(scenes))
-    steps = {name: [each.judge(scenes, copies.pop()) for each in sweeps[name]] for name in models}
-    for done, (scene, image) in enumerate(zip(scenes, images, strict=True)):
+    copies = iter(branches(decoded, len(models) * len(merges), len(scenes)))
+    steps = {name: [each.judge(scenes, next(copies)) for each in sweeps[name]] for name in models}
+    for done, scene in enumerate(scenes):
         progress(Step("Scanning", done, len(scenes)))
         for name in models:
             _step(f"{name} on {scene.name}", steps[name], notices)
-            if name in hashes and _hash_of(scene, image.grey) in hashes[name]:
-                trained_on[name].append(scene.name)
     notices.fold()
-    for name, seen in trained_on.items():
-        if seen:
-            progress(
-                Warn(
-                    f"{name} was trained on at least {len(seen):,} of these "
-                    f"{count(len(scenes), 'image')}, such as {seen[0]}, so its figures are too "
-                    "good. Measure it on images that training never saw."
-                )
-            )
     return sweeps
 
 
-def _hash_of(scene: Scene, grey: Grey) -> int:
-    if scene.is_crop:
-        x, y, w, h = scene.objects[0]
-        grey = np.ascontiguousarray(grey[y : y + h, x : x + w])
-    return image_hash(pixel_digest(grey))
+def _warn_of_training_images(
+    name: str, model: Cascade, scenes: Sequence[Scene], progress: Progress
+) -> None:
+    if seen := [scene.name for scene in scenes if image_hash(scene) in model.image_hashes]:
+        progress(
+            Warn(
+                f"{name} was trained on at least {len(seen):,} of these "
+                f"{count(len(scenes), 'image')}, such as {seen[0]}, so its figures are too "
+                "good. Measure it on images that training never saw."
+            )
+        )
 
 
 def _step(where: str, steps: Sequence[Iterator[None]], notices: Notices) -> None:

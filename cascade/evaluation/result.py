@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.boxes import Box
+from cascade.data.scene import Scene
 from cascade.evaluation.curve import BUDGETS, Curve, Point
-from cascade.evaluation.truth import Scene
 from cascade.model.value import Cascade
 from cascade.units import Size
 

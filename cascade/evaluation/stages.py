@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 from cascade.backends import open_backend
 from cascade.backends.tiles import Tiles
 from cascade.boxes import Box, overlaps
+from cascade.data.scene import Scene
 from cascade.detection.channel import scanned_pixels
 from cascade.detection.detector import without_margin
 from cascade.detection.scales import Pyramid, pyramid
 from cascade.evaluation.result import Measurements
 from cascade.evaluation.sweeps import window_range
-from cascade.evaluation.truth import Scene
 from cascade.media.images import Grey
 from cascade.progress import Progress, Step
 

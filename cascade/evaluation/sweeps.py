@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.data.classes import class_key
+from cascade.data.scene import Scene
 from cascade.detection.channel import scanned_pixels
 from cascade.detection.detections import Detections
 from cascade.detection.detector import Detector, size_range
@@ -15,7 +16,6 @@ from cascade.detection.scan import Scales, Scan, ScoredBoxes, clip
 from cascade.evaluation.curve import Curve
 from cascade.evaluation.matching import FALSE, IGNORED, match
 from cascade.evaluation.result import Judged, Merge, Method
-from cascade.evaluation.truth import Scene
 from cascade.media.images import Decoded
 from cascade.model.describe import cv2_arguments
 from cascade.model.value import Cascade

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from cascade.boxes import Box
-from cascade.evaluation.truth import Scene
-from cascade.media.images import Colour, to_colour
+from cascade.data.scene import Scene
+from cascade.media.images import Colour
 
 SIDE = 160
 CONTEXT = 0.7  # added to the box's longer side, in its shorter ones
@@ -19,7 +19,7 @@ def thumbnails(items: Sequence[tuple[Scene, Box]], *, false: bool) -> list[str]:
     """A data URL for each item. Objects are framed in green, and a `false` box in red."""
     urls = [""] * len(items)
     for scene in dict.fromkeys(scene for scene, _ in items):
-        image = to_colour(scene.read()) if scene.read_colour is None else scene.read_colour()
+        image = scene.colour()
         for index, (other, box) in enumerate(items):
             if other is scene:
                 frames = [(found, _GREEN) for found in (scene.objects if false else [box])]

@@ -1,79 +1,55 @@
-"""The images to measure on, each with its objects."""
+"""Turns the pictures that were read into scenes that a detector can be measured on."""
 
 import zlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.boxes import Box
-from cascade.data.classes import ClassNames
-from cascade.data.sources import Source, read_pictures
-from cascade.data.value import Picture
+from cascade.data.scene import Scene
 from cascade.errors import CascadeError
-from cascade.media.images import Colour, Decoded, Grey
 from cascade.progress import Progress, Warn
-from cascade.units import Size, count
+from cascade.units import count
 
 SURROUNDINGS = 0.25  # added on each side of a crop, so that windows can lie around the object
 
 
-@dataclass(frozen=True, eq=False)
-class Scene:
-    name: str
-    read: Callable[[], Grey]
-    objects: tuple[Box, ...]
-    ignored: tuple[Box, ...] = ()
-    labels: tuple[str, ...] = ()  # the class of each object, if they have any
-    read_colour: Callable[[], Colour] | None = None
-    is_crop: bool = False  # its one object is the whole file, and the rest is padding
-
-    def decoded(self, with_colour: bool) -> Decoded:
-        read_colour = self.read_colour if with_colour else None
-        return Decoded(self.read(), read_colour() if read_colour else None)
+def image_hash(scene: Scene) -> int:
+    """What a model records of a training image."""
+    return zlib.crc32(scene.digest) >> 1
 
 
-def image_hash(digest: bytes) -> int:
-    """What a model records of a training image, given the digest of its pixels."""
-    return zlib.crc32(digest) >> 1
-
-
-def read_truth(
-    source: Source, class_name: ClassNames, vec_size: Size, progress: Progress
-) -> list[Scene]:
-    pictures = read_pictures(source, class_name=class_name, size=vec_size, progress=progress)
-    return scenes_of(pictures, progress)
-
-
-def scenes_of(pictures: Sequence[Picture], progress: Progress) -> list[Scene]:
-    n_crops = sum(picture.boxes is None for picture in pictures)
-    if n_crops:
+def as_truth(scenes: Sequence[Scene], progress: Progress) -> list[Scene]:
+    """The scenes, each with boxes. Their `labels` are empty unless some box names a class."""
+    if crops := [scene.name for scene in scenes if scene.boxes is None]:
         progress(
             Warn(
-                f"{count(n_crops, 'image')} without labels, such as "
-                f"{next(p.name for p in pictures if p.boxes is None)}: each is taken as a crop of "
-                "one object. False boxes, and so the recommended settings, need labelled scenes."
+                f"{count(len(crops), 'image')} without labels, such as {crops[0]}: each is taken "
+                "as a crop of one object. False boxes, and so the recommended settings, need "
+                "labelled scenes."
             )
         )
-    scenes = [_scene(picture) for picture in pictures]
     if not any(scene.objects for scene in scenes):
         raise CascadeError(
-            f"the labels of {pictures[0].name} and the other images hold no object, so there is "
+            f"the labels of {scenes[0].name} and the other images hold no object, so there is "
             "nothing to find. Give labels with at least one box."
         )
-    return scenes
+    return list(map(_with_boxes, scenes))
 
 
-def _scene(picture: Picture) -> Scene:
-    name, read, boxes, ignored, labels, read_bgr = picture[:6]
-    if boxes is not None:
-        return Scene(name, read, boxes, ignored, labels if any(labels) else (), read_bgr)
-    height, width = read().shape
-    beside, above = round(SURROUNDINGS * width), round(SURROUNDINGS * height)
-    grey, colour = (partial(_padded, each, beside, above) for each in (read, picture.colour))
-    return Scene(name, grey, ((beside, above, width, height),), read_colour=colour, is_crop=True)
+def _with_boxes(scene: Scene) -> Scene:
+    if scene.boxes is not None:
+        return (
+            scene
+            if any(scene.labels)
+            else replace(scene, labels=(), read_grey=scene.grey, cached=None)
+        )
+    beside, above = (round(SURROUNDINGS * side) for side in scene.size)
+    grey, colour = (partial(_padded, read, beside, above) for read in (scene.grey, scene.colour))
+    size = (scene.size[0] + 2 * beside, scene.size[1] + 2 * above)
+    return Scene(scene.name, size, scene.digest, grey, colour, ((beside, above, *scene.size),))
 
 
 def _padded(read: Callable[[], NDArray[np.uint8]], beside: int, above: int) -> NDArray[np.uint8]:

@@ -91,12 +91,11 @@ class _Gatherer:
             self.pictures.add_image(image.name)
         # Most formats write an empty picture just as one that nobody has reached: both are offered.
         boxed = [i for i in listed if i.annotations and self._is_wanted(absolute(i.name))]
-        for opened in survey(boxed, "Reading labelled images", 0, thread_count(), self._notices):
-            picture = opened.picture
+        for picture in survey(boxed, "Reading labelled images", 0, thread_count(), self._notices):
             regions = [
                 Region(box, self._labels.class_index(label))
                 for box, label in zip(picture.boxes or (), picture.labels, strict=True)
             ]
             regions += [Region(box, ignored=True) for box in picture.ignored]
             if regions:
-                self.brought[absolute(picture.name)] = Record("done", tuple(regions), opened.size)
+                self.brought[absolute(picture.name)] = Record("done", tuple(regions), picture.size)

@@ -2,13 +2,12 @@
 
 from pathlib import Path
 
-from cascade.data.backgrounds import CachedBackgrounds
+from cascade.data.backgrounds import Backgrounds, usable_backgrounds
 from cascade.data.formats.lists import listed_images
 from cascade.data.formats.vec import read_vec
+from cascade.data.inputs import cache_room
 from cascade.data.listed import ListedImage
-from cascade.data.negatives import choose_backgrounds
 from cascade.data.notices import Notices
-from cascade.data.prepare import CACHE_SHARE
 from cascade.data.sources import SourceReader, nothing_readable
 from cascade.data.survey import survey
 from cascade.data.value import Crop, TrainingData
@@ -24,13 +23,13 @@ def read_training_data(
         Crop(f"{vec}, sample {index + 1}", sample, (0, 0, *window), False, index)
         for index, sample in enumerate(read_vec(vec, window, progress))
     ]
-    notices, room = Notices(progress), int(memory * CACHE_SHARE)
+    notices, room = Notices(progress), cache_room(memory)
     entries = _listed(Path(bg), notices)
     images = survey(entries, "Reading backgrounds", room, threads, notices)
     if not images:
         raise nothing_readable(bg, len(entries))
-    backgrounds = CachedBackgrounds(choose_backgrounds(images, [], window, notices), room)
-    return TrainingData(crops, backgrounds, window, {})  # a -data folder keeps no fingerprints
+    backgrounds = Backgrounds(usable_backgrounds(images, [], window, notices), room)
+    return TrainingData(crops, backgrounds, window)
 
 
 def _listed(path: Path, notices: Notices) -> list[ListedImage]:

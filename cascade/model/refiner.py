@@ -114,7 +114,7 @@ def faults(refiner: Refiner, n_stages: int) -> Iterator[str]:
 def check_classes(classes: tuple[str, ...]) -> None:
     """Refuses, before any training, names that a model could not hold."""
     if fault := _fault_of_classes(classes):
-        raise CascadeError(f"a refiner cannot have {fault}. Choose or rename the classes.")
+        raise CascadeError(f"a model cannot have {fault}. Choose or rename the classes.")
 
 
 def _fault_of_classes(classes: tuple[str, ...]) -> str | None:

@@ -108,6 +108,13 @@ class CascadeData:
     channel: Channel | None = None
     image_hashes: tuple[int, ...] = ()  # of some training images, so that `evaluate` can tell them
     refiner: Refiner | None = None
+    class_name: str | None = None  # of a model that was trained on one named class
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """The names of the classes that the model finds, as far as it knows them."""
+        own = (self.class_name,) if self.class_name else ()
+        return (self.refiner.classes if self.refiner else ()) or own
 
     def window_for(self, object_size: Size) -> Size:
         """The size of the window, margin and all, that frames an object."""

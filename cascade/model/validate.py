@@ -7,7 +7,7 @@ import numpy as np
 
 from cascade.errors import CascadeError
 from cascade.model.features import HAAR_MODES
-from cascade.model.refiner import faults
+from cascade.model.refiner import MAX_NAME_LENGTH, faults
 from cascade.model.structure import (
     BOOST_CODES,
     CascadeData,
@@ -113,6 +113,9 @@ def _check_scan_settings(model: CascadeData) -> None:
         raise Fault(f"its colour mix is {channel!r}")
     if not within(model.image_hashes, len(model.image_hashes), 0, (1 << 31) - 1):
         raise Fault("its hashes of training images are not 31-bit numbers")
+    name = model.class_name
+    if name is not None and not (isinstance(name, str) and 0 < len(name) <= MAX_NAME_LENGTH):
+        raise Fault(f"its class has no name of 1 to {MAX_NAME_LENGTH} characters")
 
 
 def _check_record(record: TrainingRecord) -> None:

@@ -1,7 +1,7 @@
 """A cascade as an immutable value."""
 
-from dataclasses import dataclass
-from typing import Self
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 from cascade.files import PathLike
 from cascade.model.formats.write import save
@@ -31,15 +31,27 @@ __all__ = [
     "HaarRect",
     "LbpFeature",
     "Node",
+    "Outcome",
     "Stage",
     "TrainingRecord",
     "Tree",
 ]
 
 
+class Outcome(dict[str, Any]):
+    """The fields of `cascade train --json`. Each can be read as an attribute too."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self:
+            raise AttributeError(f"a verdict has no {name!r}, only {', '.join(self)}")
+        return self[name]
+
+
 @dataclass(frozen=True, repr=False)
 class Cascade(CascadeData):
     """A detector: a window, and stages that a window must all pass."""
+
+    verdict: Outcome | None = field(default=None, compare=False)  # only `train` sets it
 
     @classmethod
     def of(cls, data: CascadeData) -> Self:

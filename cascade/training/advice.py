@@ -43,7 +43,7 @@ def warnings_about(data: TrainingData, options: Options, threads: int) -> Iterat
             )
     if options.validation == "none":  # the stand-ins for OpenCV's programs judge nothing
         return
-    if n_objects < FEW_OBJECTS:
+    if n_objects < FEW_OBJECTS * (1 - options.hold_out):
         yield (
             f"{count(n_objects, 'object')} are too few to generalise from. "
             f"Collect at least {FEW_OBJECTS}, better hundreds."
@@ -53,7 +53,7 @@ def warnings_about(data: TrainingData, options: Options, threads: int) -> Iterat
             "the objects are nearly all alike, so the model may find only these, and its figures "
             "will be too good. Add other specimens, views and lighting."
         )
-    if (pixels := int(data.backgrounds.sizes.prod(axis=1).sum())) < FEW_PIXELS:
+    if (pixels := data.backgrounds.n_pixels) < FEW_PIXELS * (1 - options.hold_out):
         yield (
             f"the backgrounds hold only {pixels / 1e6:.2f} megapixels, so expect false boxes "
             "in new pictures. Add whole, varied scenes: 20 megapixels are a good start."

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from cascade.backends.memory import feature_bytes, sample_bytes
-from cascade.data.prepare import DEFAULT_MEMORY
+from cascade.data.inputs import DEFAULT_MEMORY
 from cascade.data.value import TrainingData
 from cascade.data.window import choose_window
 from cascade.errors import OptionError
@@ -77,7 +77,7 @@ def seconds_saved_by_gpu(options: Options, threads: int, data: TrainingData | No
     """Roughly. Before the data is read, it assumes as many objects as negatives, at 24x24."""
     if data:
         positives, negatives = stage_counts(data, options)
-        most_windows = WINDOWS_PER_PIXEL * int(data.backgrounds.sizes.prod(axis=1).sum())
+        most_windows = WINDOWS_PER_PIXEL * data.backgrounds.n_pixels
     else:
         positives, negatives = options.copies or options.num_neg, options.num_neg
         most_windows = 0

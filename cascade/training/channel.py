@@ -6,10 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.positives import is_scene, object_boxes
-from cascade.data.reading import Reading
-from cascade.data.survey import OpenedImage
+from cascade.data.scene import Scene
 from cascade.model.structure import CHANNEL_UNIT, Channel
+from cascade.training.split import Split
 
 Floats = NDArray[np.float64]
 
@@ -21,26 +20,26 @@ OBJECT_LEVEL = 160  # what a typical object pixel becomes
 MOST_WEIGHT = 8  # beyond it a mix shows mostly noise
 
 
-def _some(images: Sequence[OpenedImage]) -> Sequence[OpenedImage]:
+def _some(images: Sequence[Scene]) -> Sequence[Scene]:
     return images[:: max(math.ceil(len(images) / MOST_IMAGES), 1)]
 
 
-def _pixels(reading: Reading, random: np.random.Generator) -> tuple[Floats, Floats]:
+def _pixels(split: Split, random: np.random.Generator) -> tuple[Floats, Floats]:
     """Colours from the middle of the objects, and from everywhere else."""
     objects, others = [np.empty((0, 3))], [np.empty((0, 3))]
     for image, has_objects in (
-        *((image, True) for image in _some(reading.positives)),
-        *((image, False) for image in _some(reading.given)),
+        *((image, True) for image in _some(split.scenes)),
+        *((image, False) for image in _some(split.backgrounds)),
     ):
-        colour = image.picture.colour()
-        for box in object_boxes(image) if has_objects else ():
+        colour = image.colour()
+        for box in image.objects if has_objects else ():
             points = box[:2] + random.uniform(0.2, 0.8, (PIXELS_PER_BOX, 2)) * box[2:]
             x, y = points.clip(0, np.subtract(image.size, 1)).astype(int).T
             objects.append(colour[y, x].astype(np.float64))
-        if is_scene(image) or not has_objects:
+        if not (has_objects and image.is_crop):
             x, y = random.integers(image.size, size=(PIXELS_PER_BACKGROUND, 2)).T
             free = np.ones(len(x), bool)
-            for left, top, w, h in (image.picture.boxes or ()) + image.picture.ignored:
+            for left, top, w, h in image.regions:
                 free &= (x < left) | (x >= left + w) | (y < top) | (y >= top + h)
             others.append(colour[y, x][free].astype(np.float64))
     return np.concatenate(objects), np.concatenate(others)
@@ -70,12 +69,12 @@ def _mix(direction: Floats, dark: float, light: float) -> Channel | None:
     return Channel(*values) if any(values[:3]) else None
 
 
-def candidate_channels(reading: Reading, random: np.random.Generator) -> list[Channel]:
+def candidate_channels(split: Split, random: np.random.Generator) -> list[Channel]:
     """None if either side is grey: colour would then tell the folders apart, not the things.
 
     The first keeps the whole picture visible. The others turn all but the objects' colours black.
     """
-    objects, others = _pixels(reading, random)
+    objects, others = _pixels(split, random)
     if not (np.ptp(objects, axis=1).any() and np.ptp(others, axis=1).any()):
         return []
     fits = [_logistic(objects, others, weight)[:3] for weight in BACKGROUND_WEIGHTS]

@@ -5,17 +5,24 @@ the format version, options, data fingerprints, choices, mining position, model 
 """
 
 import dataclasses
+import hashlib
 import io
 import json
 import zipfile
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cascade.data.value import TrainingData
+from cascade.data.inputs import Inputs
+from cascade.data.scene import fingerprint
 from cascade.errors import CascadeError
 from cascade.files import PathLike, remove_leftovers, with_suffix_added, write_atomically
+from cascade.model.formats.write import to_xml
+from cascade.model.load import load
 from cascade.model.validate import validate
 from cascade.model.value import (
     Cascade,
@@ -28,30 +35,47 @@ from cascade.model.value import (
     TrainingRecord,
     Tree,
 )
+from cascade.progress import Note, Progress, ignore
 from cascade.training.mining.miner import MiningState
 from cascade.training.options import Options, resolve
+from cascade.training.split import Split
 from cascade.training.stage_loop import State
 from cascade.training.stopping import Stop
-from cascade.units import format_size
+from cascade.units import count, format_size
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
+GO_ON = "Run the same command with --resume to go on."
 _MODEL_FIELDS = ("feature", "width", "height", "stages", "record", "margin", "threshold")
 
 
 class Choices(NamedTuple):
-    """What a run decided before its first stage."""
+    """What a run decided before its first stage, and what its networks were trained on."""
 
-    # Version 1 held out single objects. Its stages have seen every scene, so it goes on so.
+    # Version 1 held out single objects. Such a run has learned from every scene, so it cannot
+    # hold out whole ones when it is resumed.
     holds_out_scenes: bool = False
     tuned: dict[str, Any] = {}  # noqa: RUF012 (it is never changed)
     channel: Channel | None = None
+    networks: str | None = None  # see `_networks_digest`; None before version 3
 
 
-def settings_of(data: TrainingData, options: Options) -> dict[str, Any]:
-    """What must not change between a run and its continuation."""
-    settings = dataclasses.asdict(options) | {"size": format_size(data.window)} | data.fingerprints
-    del settings["stages"]
-    return settings
+def _networks_digest(model: Cascade, split: Split) -> str:
+    """Ties a saved model to the pictures, boxes and class names that it was trained on."""
+    parts = (split.scenes, split.backgrounds, split.held.scenes)
+    inputs = [(fingerprint(scenes), [scene.labels for scene in scenes]) for scenes in parts]
+    return hashlib.sha256(ascii(inputs).encode() + to_xml(model)).hexdigest()
+
+
+def _fingerprints_before_version_3(inputs: Inputs, seed: int) -> dict[str, str]:
+    crops = inputs.all_crops(seed, None, ignore)
+    positives = hashlib.sha256(np.array([crop.box for crop in crops], "<f8").tobytes())
+    for crop in crops:
+        positives.update(b"%d,%d,%d" % (crop.in_scene, *crop.pixels.shape) + crop.pixels.tobytes())
+    backgrounds = hashlib.sha256()
+    for scene in inputs.mined:
+        regions = np.array(scene.regions, "<i8")
+        backgrounds.update(b"%d," % len(regions) + scene.digest + regions.tobytes())
+    return {"positives": positives.hexdigest(), "backgrounds": backgrounds.hexdigest()}
 
 
 def _model_from(fields: dict[str, Any]) -> Cascade:
@@ -86,6 +110,7 @@ class Saved(NamedTuple):
     settings: dict[str, Any]
     stages_asked: int
     choices: Choices
+    version: int
 
 
 def read_checkpoint(path: Path) -> Saved:
@@ -97,10 +122,12 @@ def read_checkpoint(path: Path) -> Saved:
             validate(model)
             stop = Stop(*header["stop"]) if header["stop"] else None
             state = State(model, MiningState(pool, **header["mining"]), stop)
-            scenes, tuned, channel = header["choices"] if header["version"] > 1 else Choices()
-            choices = Choices(bool(scenes), dict(tuned), channel and Channel(*channel))
+            stored = Choices(*header.get("choices", ()))
+            channel = stored.channel and Channel(*stored.channel)
+            choices = stored._replace(tuned=dict(stored.tuned), channel=channel)
             resolve(**choices.tuned)
-            return Saved(state, dict(header["settings"]), int(header["stages_asked"]), choices)
+            settings, stages_asked = dict(header["settings"]), int(header["stages_asked"])
+            return Saved(state, settings, stages_asked, choices, header["version"])
     except (ValueError, TypeError, LookupError, EOFError, zipfile.BadZipFile):
         raise _refusal(path, "it is damaged, or no checkpoint. Restore it") from None
     raise _refusal(path, "a later release wrote it. Upgrade")
@@ -113,10 +140,21 @@ def beside(output: PathLike, ending: str) -> Path:
 
 
 class Checkpoints:
-    def __init__(self, output: PathLike, settings: dict[str, Any], stages: int) -> None:
-        self._settings, self._stages = settings, stages
-        self._output = output = Path(output)
+    """The files of one run: its output, and what lies beside that."""
+
+    def __init__(self, output: PathLike, inputs: Inputs, options: Options, n_trials: int) -> None:
+        self._output, self._inputs, self._options = Path(output), inputs, options
         self.path, self.partial = beside(output, "checkpoint"), beside(output, "partial.xml")
+        self.refined: Cascade | None = None  # the output, if the resumed run gave it networks
+        # What must not change between a run and its continuation.
+        self._settings = dataclasses.asdict(options) | {
+            "size": format_size(inputs.window),
+            "positives": fingerprint(inputs.positives),
+            "backgrounds": fingerprint(inputs.backgrounds),
+            "tune": n_trials,
+            "val": bool(inputs.validation),
+        }
+        del self._settings["stages"]
 
     def save(self, state: State, choices: Choices) -> None:
         assert state.mining is not None
@@ -127,7 +165,7 @@ class Checkpoints:
         header = {
             "version": FORMAT_VERSION,
             "settings": self._settings,
-            "stages_asked": self._stages,
+            "stages_asked": self._options.stages,
             "choices": choices,
             "model": {name: getattr(state.model, name) for name in _MODEL_FIELDS},
             "mining": position,
@@ -137,16 +175,72 @@ class Checkpoints:
         np.savez(content, header=np.frombuffer(json.dumps(header).encode(), np.uint8), pool=pool)
         write_atomically(self.path, content.getvalue())
 
-    def tidy(self) -> None:
-        """Once the output is written, only the checkpoint stays beside it."""
+    def follow(self, states: Iterator[State], choices: Choices) -> State:
+        """The last state. Each is saved while the next stage trains."""
+        saving: Future[None] | None = None
+        try:
+            with ThreadPoolExecutor(1) as writer:
+                for state in states:
+                    if saving:
+                        saving.result()
+                    if state.model.stages:
+                        saving = writer.submit(self.save, state, choices)
+            if saving:
+                saving.result()
+        except KeyboardInterrupt as interrupt:
+            if saving:
+                interrupt.add_note(f"{self.partial} holds the stages so far.")
+            interrupt.add_note(GO_ON)
+            raise
+        return state
+
+    @contextmanager
+    def keeping(self, stumps: Cascade) -> Iterator[None]:
+        """Keeps the finished stumps on disk while the networks train."""
+        stumps.save(self.partial)
+        try:
+            yield
+        except KeyboardInterrupt as interrupt:
+            interrupt.add_note(f"{self.partial} holds the finished cascade.")
+            interrupt.add_note(GO_ON)
+            raise
+
+    def kept_networks(
+        self, stumps: Cascade, split: Split, choices: Choices, progress: Progress
+    ) -> Cascade | None:
+        """The stored model, if its networks were trained for these stages on these inputs."""
+        if (stored := self.refined) is None:
+            return None
+        # Earlier versions checked all the inputs but the classes.
+        is_same = (
+            not stored.classes and len(self._inputs.classes) < 2
+            if choices.networks is None
+            else choices.networks == _networks_digest(stored, split)
+        )
+        if is_same and stored.stages == stumps.stages:
+            progress(Note(f"Keeping the refiner of {self._output}."))
+            return stored
+        progress(Note("Training the refiner again, since the stages or the labels have changed."))
+        return None
+
+    def finish(self, model: Cascade, split: Split, state: State, choices: Choices) -> None:
+        """Writes the output. Only the checkpoint stays beside it."""
+        model.save(self._output)
+        if model.refiner:
+            self.save(state, choices._replace(networks=_networks_digest(model, split)))
         self.partial.unlink(missing_ok=True)
         for path in (self._output, self.path, self.partial):
             remove_leftovers(path)
 
-    def load(self) -> tuple[State, Choices]:
-        """The state to go on from. It has a `stop` if this very run has finished."""
-        state, settings, stages_asked, choices = read_checkpoint(self.path)
+    def load(self, progress: Progress) -> tuple[State, Choices] | tuple[None, None]:
+        """The state to go on from, if there is one. It has a `stop` if this very run finished."""
+        if not self.path.exists():
+            progress(Note(f"There is no {self.path} to resume from, so training starts afresh."))
+            return None, None
+        state, settings, stages_asked, choices, version = read_checkpoint(self.path)
         now = self._settings
+        if version < 3:
+            now = now | _fingerprints_before_version_3(self._inputs, self._options.seed)
         changes = [
             f"the {name} are other images"
             if name in ("positives", "backgrounds")
@@ -156,10 +250,24 @@ class Checkpoints:
         ]
         if changes:
             raise _refusal(self.path, f"{'; '.join(changes)}. Give what that run was given")
-        if len(state.model.stages) > self._stages:
+        n_stages, most = len(state.model.stages), self._options.stages
+        if n_stages > most:
             raise _refusal(
                 self.path,
-                f"it has {len(state.model.stages)} stages, and now {self._stages} are asked for. "
+                f"it has {n_stages} stages, and now {most} are asked for. "
                 "Cut the model with `cascade export --stages`",
             )
-        return state if self._stages <= stages_asked else state._replace(stop=None), choices
+        with suppress(CascadeError):
+            stored = load(self._output)
+            if stored.refiner and stored.stages == state.model.stages[: len(stored.stages)]:
+                self.refined = stored
+        state = state if most <= stages_asked else state._replace(stop=None)
+        stages = count(n_stages, "stage")
+        progress(
+            Note(
+                f"This run has finished with {stages}."
+                if state.stop
+                else f"Resuming after {stages}."
+            )
+        )
+        return state, choices

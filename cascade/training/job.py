@@ -1,23 +1,30 @@
-"""A run's data and resources, and how a choice of options and channel turns into a model."""
+"""One way to train on the inputs: their split, and the crops and backgrounds for the stumps."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
-from typing import NamedTuple
+from functools import cache, cached_property, partial
+from typing import Any, NamedTuple
 
-from cascade.data.prepare import converted, recut
-from cascade.data.reading import Reading
+from cascade.data.backgrounds import Backgrounds
+from cascade.data.inputs import Inputs, cache_room
+from cascade.data.positives import cut_crops
+from cascade.data.scene import trim_cache
 from cascade.data.value import TrainingData
 from cascade.data.window import choose_window
 from cascade.detection.channel import mixed
 from cascade.evaluation.result import Method
+from cascade.model.refiner import MAX_NAME_LENGTH
 from cascade.model.value import Cascade, Channel
-from cascade.progress import Progress
+from cascade.progress import Note, Progress
 from cascade.training.options import Options
+from cascade.training.positives.mirror import mirror_is_harmless
+from cascade.training.split import split
 from cascade.training.stage_loop import State, grow
-from cascade.training.validation.split import HeldOut, spare_objects
-from cascade.training.validation.validate import object_sizes
+from cascade.training.stage_trainer import model_without_stages
+from cascade.training.validation.validate import image_hashes, object_sizes
 from cascade.units import Size
+
+IDLE_PIXELS = 16 << 20  # of pictures that are not mined, this much stays decoded for validation
 
 
 class Machine(NamedTuple):
@@ -33,44 +40,64 @@ class Machine(NamedTuple):
         return Method(device="cpu" if self.device == "auto" else self.device, threads=self.threads)
 
 
-def window_of(reading: Reading, options: Options) -> Size:
-    if options.size or any(image.from_vec for image in reading.positives):
-        return reading.window
-    return choose_window(reading.object_sizes, options.window_area)
+def window_of(inputs: Inputs, options: Options) -> Size:
+    if options.size or any(scene.from_vec for scene in inputs.positives):
+        return inputs.window
+    return choose_window(inputs.object_sizes, options.window_area)
 
 
 class Job:
-    """Trains on `reading`, and is measured on `held`; without that, on spares of its own.
-
-    `ready` is the training data of `reading` as it was read, which is used if it still fits.
-    """
+    """Splits the inputs, and then cuts what the stumps learn from. `how` is passed to `split`."""
 
     def __init__(
         self,
-        reading: Reading,
-        held: HeldOut | None,
+        inputs: Inputs,
         options: Options,
         channel: Channel | None,
         machine: Machine,
-        ready: TrainingData | None = None,
+        progress: Progress,
+        **how: Any,
     ) -> None:
-        self.options, self.channel, self.machine, self._held = options, channel, machine, held
+        self.options, self.channel, self.machine = options, channel, machine
+        self.inputs = inputs = inputs._replace(window=window_of(inputs, options))
+        self.split = split(inputs, options, progress, **how)
+        objects, mined = self.split.objects, self.split.mined
         if channel:
-            reading = converted(reading, partial(mixed, channel=channel), machine.threads)
-        window = window_of(reading, options)
-        if ready is None or channel or window != ready.window:
-            ready = recut(reading, window, machine.memory, machine.threads, options.seed)
-        self.reading, self.data = reading, ready._replace(keeps_spares=held is None)
+            seen = cache(lambda scene: scene.seen_through(partial(mixed, channel=channel)))
+            objects = [each._replace(scene=seen(each.scene)) for each in objects]
+            mined = list(map(seen, mined))
+        crops = cut_crops(objects, inputs.window, machine.threads, progress)
+        backgrounds = Backgrounds(mined, cache_room(machine.memory))
+        self.data = TrainingData(crops, backgrounds, inputs.window, self.split.folds)
+        in_use, everything = set(mined), inputs.validation + inputs.backgrounds + inputs.positives
+        trim_cache((scene for scene in everything if scene not in in_use), IDLE_PIXELS)
+
+    @cached_property
+    def mirror(self) -> bool:
+        """Whether the stumps learn mirror images too."""
+        options = self.options
+        if options.mirror != "auto" or options.positives == "objects":
+            return options.mirror is True
+        margin = model_without_stages(self.data, options).margin
+        return mirror_is_harmless(self.data, margin, options.seed, self.machine.threads)
 
     def grow(self, progress: Progress, start: State | None = None) -> Iterator[State]:
-        return grow(self.data, self.options, progress, start, **self.machine._asdict())
+        if self.options.mirror == "auto" and self.options.positives == "copies":
+            said = "yes, objects look alike both ways" if self.mirror else "no; --mirror adds them"
+            progress(Note(f"Mirror images: {said}"))
+        options = replace(self.options, mirror=self.mirror)
+        return grow(self.data, options, progress, start, **self.machine._asdict())
 
-    def held_out(self) -> HeldOut:
-        return self._held or spare_objects(self.reading, self.data, self.options)
+    @property
+    def is_judged(self) -> bool:
+        """The recipe of opencv_traincascade measures nothing, unless it is given scenes to."""
+        return self.options.validation == "held out" or self.split.held.kind == "given"
 
     def runnable(self, stages: Cascade) -> Cascade:
-        """With what a scan must know besides the stages."""
-        model = replace(stages, channel=self.channel)
-        if self.options.validation == "none" and self._held is None:
+        """The stages with what a scan must know besides."""
+        classes, scenes = self.inputs.classes, self.split.scenes
+        name = classes[0] if len(classes) == 1 and len(classes[0]) <= MAX_NAME_LENGTH else None
+        model = replace(stages, channel=self.channel, class_name=name)
+        if not self.is_judged:
             return model
-        return replace(model, sizes=object_sizes(self.reading, model))
+        return replace(model, sizes=object_sizes(scenes, model), image_hashes=image_hashes(scenes))

@@ -4,6 +4,7 @@ import dataclasses
 import difflib
 import json
 import numbers
+import os
 import tomllib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from cascade.errors import CascadeError, OptionError
+from cascade.errors import CascadeError, OptionError, check_type
 from cascade.files import PathLike
 from cascade.model.value import FeatureKind
 from cascade.units import Size, format_size, parse_size
@@ -177,4 +178,5 @@ def to_toml(options: Options) -> str:
 
 def resolve(config: PathLike = "default", **overrides: object) -> Options:
     """The options of a preset or TOML file, with the overrides that are not None."""
+    check_type("config", config, str | os.PathLike, "a preset's name or a path")
     return Options(**_read_config(config) | _checked(overrides))

@@ -6,19 +6,16 @@ from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple, TypeVar
 
-import numpy as np
-
 from cascade.backends import choose_device, falling_back, open_backend
 from cascade.backends.protocol import Counts, DeviceError, Patches, Scanner, whole
 from cascade.data.value import TrainingData
 from cascade.model.features import FeatureSpace
 from cascade.model.value import BOOST_CODES, Cascade, TrainingRecord
-from cascade.progress import Note, Progress, StageBegun
+from cascade.progress import Progress, StageBegun
 from cascade.training import stopping
 from cascade.training.boosting.cache import FeaturePool
 from cascade.training.boosting.stage import Boosted, StageSamples, affordable_trees, boost_stage
 from cascade.training.budget import seconds_saved_by_gpu, share_out, stage_counts
-from cascade.training.holdout import hold_out
 from cascade.training.mining.harvest import Harvester
 from cascade.training.mining.miner import Miner, MiningState
 from cascade.training.options import Options
@@ -30,7 +27,6 @@ from cascade.training.positives.draw import (
     Positives,
     stream_number,
 )
-from cascade.training.positives.mirror import mirror_is_harmless
 from cascade.training.positives.warp import Warper
 from cascade.training.seeds import Use, stream
 from cascade.training.stopping import Stop, target_acceptance
@@ -90,13 +86,9 @@ class StageTrainer:
         self._space = FeatureSpace(options.feature, *data.window, options.haar_mode)
         self.n_positives, self.n_negatives = stage_counts(data, options)
         self.target = target_acceptance(options)
-        # Plain positives are counted out anew for each stage.
-        most_objects = options.num_pos if options.positives == "copies" else None
-        self.holdout = hold_out(data, options.hold_out, most_objects, options.seed)
         self.budget = share_out(data, options, self._space, memory)
         data.backgrounds.limit_cache(self.budget.backgrounds)
         self._features = FeaturePool(self._space)
-        self._mirror = None if options.mirror == "auto" else bool(options.mirror)
         self._may_fall_back = device == "auto"
         self._open(choose_device(device, seconds_saved_by_gpu(options, threads, data), progress))
 
@@ -106,8 +98,7 @@ class StageTrainer:
         backgrounds, window, budget = self.data.backgrounds, self.data.window, self.budget
         source = backend.image_source(backgrounds.read, budget.backgrounds)
         harvester = Harvester(backend, source, window, budget.batch, self._helpers, self.threads)
-        usable = self.holdout.backgrounds
-        self._miner = Miner(backgrounds, usable, window, harvester, self.options.seed)
+        self._miner = Miner(backgrounds, window, harvester, self.options.seed)
         self._positives: Positives | None = None
         self._last: _Resident | None = None
 
@@ -117,17 +108,12 @@ class StageTrainer:
 
     def choices(self) -> Iterator[str]:
         """Lines on what was chosen."""
-        holdout = self.holdout
         positives = count(self.n_positives, "positive")
         if self.options.positives == "copies":
-            positives += f" (varied copies of {count(len(holdout.objects), 'object')})"
+            positives += f" (varied copies of {count(len(self.data.crops), 'object')})"
         kind = "LBP" if self.options.feature == "lbp" else "Haar"
         features = count(len(self._space), f"{kind} feature")
         yield f"Each stage: {positives}, {count(self.n_negatives, 'negative')}, {features}"
-        if len(holdout.spare_objects) or len(holdout.spare_backgrounds):
-            objects = count(len(holdout.spare_objects), "object")
-            backgrounds = count(len(holdout.spare_backgrounds), "background")
-            yield f"Held out for validation: {objects}, {backgrounds}"
         yield f"Device: {self.backend.description}"
         if self._memory is not None and self._memory < self.budget.least:
             least, given = format_memory(self.budget.least), format_memory(self._memory)
@@ -170,26 +156,17 @@ class StageTrainer:
         return trained
 
     def _source_of_positives(self) -> Positives:
-        data, options, holdout, backend = self.data, self.options, self.holdout, self.backend
+        data, options, backend = self.data, self.options, self.backend
+        mirror = options.mirror is True
         if options.positives == "objects":
-            mirror = options.mirror is True
-            return PlainPositives(data.crops, holdout, self.n_positives, mirror, backend)
+            return PlainPositives(data, self.n_positives, mirror, backend)
         blank = model_without_stages(data, options)
         warper = Warper(data.crops, data.window, blank.margin, backend)
-        if self._mirror is None:
-            groups = np.array([data.crops[i].group for i in holdout.objects])
-            self._mirror = mirror = mirror_is_harmless(
-                warper, holdout.objects, groups, options.seed
-            )
-            verdict = "yes, objects look alike both ways" if mirror else "no; --mirror adds them"
-            self.progress(Note(f"Mirror images: {verdict}"))
         any_window = backend.scanner(dataclasses.replace(blank, feature="lbp"))
         nothing = MiningState.fresh(data.window)
         nothing = nothing._replace(pool=backend.upload(nothing.pool))
         clutter = self._miner.top_up(nothing, any_window, CLUTTER_WINDOWS, 1, 0, lambda _: None)
-        return CopiedPositives(
-            Copier(warper, options, self._mirror, clutter.pool), holdout, options
-        )
+        return CopiedPositives(Copier(warper, options, mirror, clutter.pool), data, options)
 
     def _mine(self, model: Cascade, scanner: Scanner, left: MiningState) -> MiningState | Stop:
         number, wanted = len(model.stages), self.n_negatives
@@ -216,7 +193,7 @@ class StageTrainer:
         features = self._features.sample(options.features_per_stage, random)
         affordable = None
         if options.stopping == "budget":
-            n_objects = len(self.holdout.objects)
+            n_objects = len(self.data.crops)
             affordable = affordable_trees(options.tree_budget, n_objects, acceptance)
         boosted = boost_stage(
             self.backend,

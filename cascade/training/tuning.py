@@ -6,16 +6,15 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cascade.data.positives import is_scene
-from cascade.data.reading import Reading
-from cascade.errors import CascadeError
+from cascade.data.inputs import Inputs
+from cascade.errors import CascadeError, OptionError
 from cascade.model.value import Cascade, Channel
-from cascade.progress import Event, Note, Progress, StageDone, Step
+from cascade.progress import Event, Note, Progress, StageDone, Step, ignore
 from cascade.training.channel import candidate_channels
 from cascade.training.job import Job, Machine, window_of
 from cascade.training.options import Options
 from cascade.training.seeds import Use, stream
-from cascade.training.validation.split import HeldOut, split_scenes
+from cascade.training.split import split
 from cascade.training.validation.validate import affordable, misses, sweep_held_out
 from cascade.units import format_size
 
@@ -31,10 +30,7 @@ TRIAL_LIMITS = {
     "stages": 12,
 }
 TRIAL_ACCEPTANCE = 3e-5
-# Trials are judged on scenes of their own, so that the closing figures come from scenes that chose
-# nothing. Telling two recipes apart takes more scenes than measuring one.
-TRIAL_SHARE = 0.25
-# Twice the scan time must be paid for with a twentieth of the misses.
+# A recipe that doubles the scan time wins only if it also removes a twentieth of the misses.
 COST_EXPONENT = 0.07
 MISS_FLOOR = 0.02  # below it, differences are a few objects
 
@@ -70,6 +66,14 @@ LONGER = {
 MOST_TRIALS = len(CHANGES) + 1
 
 
+def count_trials(tune: bool | int | None) -> int:
+    if isinstance(tune, bool | None):
+        return DEFAULT_TRIALS if tune else 0
+    if not isinstance(tune, int) or tune < 0:
+        raise OptionError(f"tune (--tune) takes a number of trials, such as 8, not {tune!r}")
+    return min(tune, MOST_TRIALS)
+
+
 class Trial(NamedTuple):
     miss: float
     cost: float  # tests per window, in a scan
@@ -92,17 +96,8 @@ def _scan_cost(model: Cascade, stages: list[StageDone]) -> float:
 
 
 class Trials:
-    def __init__(
-        self,
-        reading: Reading,
-        held: HeldOut | None,
-        seed: int,
-        machine: Machine,
-        progress: Progress,
-    ) -> None:
-        inner = split_scenes(reading, TRIAL_SHARE, stream(seed, Use.TRIAL_SCENES), machine.threads)
-        self._reading, self._held = inner or (reading, held)
-        self._machine, self._progress = machine, progress
+    def __init__(self, inputs: Inputs, machine: Machine, progress: Progress) -> None:
+        self._inputs, self._machine, self._progress = inputs, machine, progress
 
     def run(self, options: Options, channel: Channel | None) -> Trial:
         limits: dict[str, Any] = {
@@ -118,11 +113,11 @@ class Trials:
                 self._progress(Step("Trial, stages", len(stages), 0))
 
         try:
-            job = Job(self._reading, self._held, short, channel, self._machine)
+            job = Job(self._inputs, short, channel, self._machine, ignore, for_trial=True)
             state = deque(job.grow(record), 1).pop()
         except CascadeError:  # such as a window that no background holds
             return FAILED
-        held = job.held_out()
+        held = job.split.held
         if not held.n_objects:
             raise CascadeError(
                 "trials need held-out data to be judged on. Give at least 30 crops or 10 labelled "
@@ -134,11 +129,13 @@ class Trials:
         sweeps = sweep_held_out(model, held, self._machine.method)
         if sweeps is None or not held.n_objects:
             return FAILED
-        return Trial(misses(sweeps[0], held), _scan_cost(model, stages))
+        return Trial(misses(sweeps[0].curve(held.n_objects)), _scan_cost(model, stages))
 
     def best_channel(self, options: Options) -> Channel | None:
         random = stream(options.seed, Use.CHANNEL)
-        mixes = [] if self._reading.cutout else candidate_channels(self._reading, random)
+        mixes = []
+        if not self._inputs.cutout:
+            mixes = candidate_channels(split(self._inputs, options, ignore, for_trial=True), random)
         if not mixes:
             self._progress(
                 Note("Channel: grey. A mix needs several objects and backgrounds in colour.")
@@ -153,11 +150,11 @@ class Trials:
         return best
 
     def _changes(self, fixed: Collection[str]) -> Iterator[Mapping[str, Any]]:
-        positives = self._reading.positives
+        positives = self._inputs.positives
         closed = set(fixed)
-        if not all(is_scene(image) for image in positives):  # crops have no surroundings to show
+        if any(scene.is_crop for scene in positives):  # crops have no surroundings to show
             closed.add("margin")
-        if "size" in closed or any(image.from_vec for image in positives):
+        if "size" in closed or any(scene.from_vec for scene in positives):
             closed.add("window_area")
         return filter(None, ({k: v for k, v in c.items() if k not in closed} for c in CHANGES))
 
@@ -171,7 +168,7 @@ class Trials:
         tried: set[object] = set()
         for change in ({}, *self._changes([*fixed, *(["size"] if start.size else [])])):
             options = replace(start, **best | dict(change))
-            window = window_of(self._reading, options)
+            window = window_of(self._inputs, options)
             recipe = (window, options.margin, options.max_depth, options.turn, options.mirror)
             if recipe in tried or len(tried) == n_trials:
                 continue

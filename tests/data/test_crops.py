@@ -72,15 +72,15 @@ def test_threads_and_memory_change_nothing(tmp_path):
 
 def test_fingerprints_follow_the_content(tmp_path):
     info, neg = write_info(tmp_path), save_images(tmp_path / "neg", "xy", seed=50)
-    before = Prepared(info, neg).data.fingerprints
+    before = Prepared(info, neg).fingerprints
     changed = noise(50)
     changed[119, 159] ^= 1
     save(neg / "x.png", changed)
-    after = Prepared(info, neg).data.fingerprints
+    after = Prepared(info, neg).fingerprints
     assert after["positives"] == before["positives"]
     assert after["backgrounds"] != before["backgrounds"]
     save(info, info.read_text().replace("10 20", "11 20"))
-    assert Prepared(info, neg).data.fingerprints["positives"] != before["positives"]
+    assert Prepared(info, neg).fingerprints["positives"] != before["positives"]
 
 
 def test_the_cache_keeps_what_fits_when_mining_goes_round(tmp_path, monkeypatch):

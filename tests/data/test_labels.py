@@ -152,7 +152,7 @@ def test_difficult_and_crowd_are_neither_object_nor_background(kind, root, clean
     assert result.samples.tobytes() == clean.samples.tobytes()
     assert result.data.backgrounds.avoid[-1].tolist() == [list(DOG)]
     assert "1 ignored region" in result.notes
-    assert read_pictures(source)[-1][2:4] == ((), (DOG,))
+    assert [(each.boxes, each.ignored) for each in read_pictures(source)][-1] == ((), (DOG,))
 
 
 @pytest.mark.parametrize(

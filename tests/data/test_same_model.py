@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 from labelled_data import WRITERS, write_info
 
@@ -6,7 +8,8 @@ from cascade.model.formats.write import to_xml
 
 
 def trained(source):
-    return to_xml(cascade.train(source, size=(12, 12), stages=2, copies=200, num_neg=200))
+    model = cascade.train(source, size=(12, 12), stages=2, copies=200, num_neg=200)
+    return to_xml(replace(model, class_name=None))  # some formats cannot name it
 
 
 @pytest.mark.parametrize("kind", sorted(WRITERS.keys() - {"info"}))

@@ -59,3 +59,16 @@ def test_its_checkpoint_is_resumed_to_the_stages_that_it_would_have_trained(name
     assert (model.stages, model.margin) == (released.stages, released.margin)
     assert stages_trained or model.threshold == released.threshold
     assert cascade.train(scenes, progress=events.append, **how) == model
+
+
+@pytest.mark.parametrize("name", ["scenes", "crops"])
+def test_a_checkpoint_of_version_2_is_resumed_to_the_model_of_its_release(name):
+    """Release 3b537e7 was stopped in the third stage, and also trained the whole model."""
+    released, events = cascade.load(f"version2/{name}.whole.xml"), []
+    inputs = [drawn.write_scenes(Path())] if name == "scenes" else drawn.task()
+    how = {"config": "config.toml", "output": f"version2/{name}.xml", "resume": True}
+    with pytest.raises(cascade.CascadeError, match="the positives are other images"):
+        cascade.train(*drawn.task(1), progress=events.append, **how)
+    model = cascade.train(*inputs, progress=events.append, **how)
+    assert next(event.stage for event in events if isinstance(event, StageDone)) == 2
+    assert (model.stages, model.threshold) == (released.stages, released.threshold)

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from cascade.backends.cpu.backend import CpuBackend
-from cascade.data.prepare import prepare
+from cascade.data.backgrounds import Backgrounds
+from cascade.data.inputs import read_inputs
 from cascade.model.value import Cascade
-from cascade.training.holdout import hold_out
 from cascade.training.mining.harvest import Harvester
 from cascade.training.mining.miner import Miner, MiningState
 from cascade.training.mining.tiles import choose_tiles, levels_of
@@ -16,7 +16,7 @@ WINDOW = (24, 24)
 
 
 def mine(model, images, wanted, avoid=None, state=None):
-    backgrounds = prepare(drawn.task()[0][:2], images, size=WINDOW).backgrounds
+    backgrounds = Backgrounds(read_inputs(drawn.task()[0][:2], images, size=WINDOW).mined, 1 << 30)
     if avoid:
         backgrounds.avoid = [np.array([avoid])] * len(images)
     backend = CpuBackend(1)
@@ -24,7 +24,7 @@ def mine(model, images, wanted, avoid=None, state=None):
         harvester = Harvester(
             backend, backend.image_source(backgrounds.read, 0), WINDOW, 1 << 20, readers, 1
         )
-        miner = Miner(backgrounds, np.arange(len(images)), WINDOW, harvester, 0)
+        miner = Miner(backgrounds, WINDOW, harvester, 0)
         return miner.top_up(
             state or MiningState.fresh(WINDOW), backend.scanner(model), wanted, 6, 0, lambda _: None
         )
@@ -74,17 +74,3 @@ def test_a_whole_pass_covers_every_window_once(tile_windows):
         for j in range(rows)
     ]
     assert len(windows) == len(set(windows)) == levels.windows > 1000
-
-
-def test_copies_of_one_object_are_held_out_together():
-    crops, backgrounds = drawn.task()
-    data = prepare(crops + crops, backgrounds)
-    holdout = hold_out(data, 0.1, None, 0)
-    fitted, held_out = holdout.for_stage(3)
-    parts = [
-        {data.crops[i].group for i in part} for part in (fitted, held_out, holdout.spare_objects)
-    ]
-    assert [len(part) for part in parts] == [97, 11, 12]
-    assert len(set.union(*parts)) == 120
-    assert len(holdout.spare_backgrounds) == 1
-    assert holdout.spare_backgrounds[0] not in holdout.backgrounds

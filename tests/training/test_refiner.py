@@ -8,6 +8,7 @@ import pytest
 import cascade
 from cascade.progress import StageBegun, Warn, ignore
 from cascade.training import refiner as package
+from cascade.training import train as training
 
 pytest.importorskip("torch")
 OPTIONS = drawn.QUICK | {"stages": 5, "threads": 1}
@@ -38,6 +39,25 @@ def test_a_finished_run_gets_a_refiner_that_sees_colour_and_keeps_it(tmp_path, e
     assert cascade.evaluate(plain, unseen, 0.5).mean_miss > 0.3
     assert cascade.evaluate(refined, unseen, 0.5).mean_miss < 0.1
     assert cascade.train(scenes, progress=ignore, **same) == refined == cascade.load(same["output"])
+
+
+def test_resuming_keeps_a_refiner_only_while_its_inputs_stay(tmp_path, monkeypatch):
+    monkeypatch.setattr("cascade.training.refiner.train.STEPS", 2)
+    calls, add_networks = [], training.add_networks
+    monkeypatch.setattr(training, "add_networks", lambda *a: calls.append(a) or add_networks(*a))
+    scenes = named_scenes(range(12))
+    renamed = [(image, boxes, [f"new {n}" for n in names]) for image, boxes, names in scenes]
+    swapped = [(image, boxes, names[::-1]) for image, boxes, names in renamed]
+    same = OPTIONS | {"output": tmp_path / "m.xml", "resume": True, "class_name": "all"}
+
+    def resumed(scenes, stages, **more):
+        model = cascade.train(scenes, progress=ignore, **same | {"stages": stages}, **more)
+        return len(calls), model.classes[0]
+
+    assert resumed(scenes, 2, refine=True) == resumed(scenes, 2) == (1, "blue")
+    assert resumed(scenes, 3) == resumed(scenes, 3) == (2, "blue")
+    assert resumed(renamed, 3) == (3, "new blue")
+    assert resumed(swapped, 3) == (4, "new blue")
 
 
 @pytest.mark.slow

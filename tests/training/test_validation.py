@@ -10,14 +10,14 @@ import numpy as np
 import pytest
 
 import cascade
-from cascade.data.prepare import read_everything
+from cascade.data.inputs import read_inputs
+from cascade.data.scene import Scene
 from cascade.evaluation.matching import FALSE
 from cascade.evaluation.result import Judged
-from cascade.evaluation.truth import Scene
 from cascade.progress import Note, Verdict, Warn
+from cascade.training.similar import group_scenes, held_out_groups
+from cascade.training.split import HeldOut
 from cascade.training.validation.measure import measure
-from cascade.training.validation.scenes import group_scenes, held_out_groups
-from cascade.training.validation.split import HeldOut
 
 OPTIONS = drawn.QUICK | {"stages": 8, "tree_budget": 16, "num_neg": 1500, "copies": 1500}
 
@@ -27,7 +27,7 @@ def scenes(seeds, side=56):
 
 
 def opened(labelled):
-    return read_everything(labelled).positives
+    return read_inputs(labelled).positives
 
 
 def test_near_copies_and_neighbouring_frames_fall_into_one_group():
@@ -36,15 +36,15 @@ def test_near_copies_and_neighbouring_frames_fall_into_one_group():
     labelled[30] = (cv2.imdecode(cv2.imencode(".jpg", image)[1], 0), boxes)
     for frame in (11, 12):
         labelled[frame] = (np.roll(labelled[frame - 1][0], 2, axis=1), boxes)
-    groups = [group for group in group_scenes(opened(labelled), 1) if len(group) > 1]
+    groups = [group for group in group_scenes(opened(labelled)) if len(group) > 1]
     assert groups == [[3, 30], [10, 11, 12]]
 
 
 def test_a_fixed_camera_is_held_out_in_runs_of_frames():
     image, boxes = scenes([0])[0]
     frames = opened([(cv2.add(image, n), boxes) for n in range(50)])
-    held = held_out_groups(frames, 0.1, np.random.default_rng(0), 1)
-    numbers = [[int(re.search(r"\d+", frame.picture.name)[0]) for frame in group] for group in held]
+    held = held_out_groups(frames, 0.1, np.random.default_rng(0))
+    numbers = [[int(re.search(r"\d+", frame.name)[0]) for frame in group] for group in held]
     assert [group == list(range(group[0], group[0] + 5)) for group in numbers] == [True, True]
 
 
@@ -54,8 +54,8 @@ def measured(true_scores, false_scores):
         Judged(None, np.array(pair, float), np.array([0, FALSE]), None)
         for pair in zip(true_scores, false_scores, strict=True)
     ]
-    scene = Scene("", None, ((0, 0, 9, 9),))
-    held = HeldOut("scenes", [scene] * len(judged), list(range(len(judged))), [])
+    scene = Scene("", (99, 99), b"", None, boxes=((0, 0, 9, 9),))
+    held = HeldOut("scenes", [scene] * len(judged), list(range(len(judged))))
     return measure(SimpleNamespace(merge="nms", judged_at=lambda _: judged), held)
 
 
@@ -96,9 +96,10 @@ def test_given_scenes_validate_and_can_make_the_figures_look_bad(train, events, 
     assert "the model is unusable: it finds" in said(Warn)
 
 
-def test_training_images_given_as_validation_are_warned_of(train, said):
+def test_training_images_given_as_validation_are_left_out_of_it(train, said):
     train(scenes(range(12)), [], val=scenes(range(8, 16)), stages=2)
-    assert "trained on at least 4 of these 8 images" in said(Warn)
+    assert "val[0][0] is the same image as the positive pos[8][0]" in said(Warn)
+    assert "Validation: 4 objects in 4 scenes" in said(Note)
 
 
 def test_a_sets_own_validation_split_is_used(train, said, tmp_path):

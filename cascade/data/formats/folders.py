@@ -9,12 +9,8 @@ from typing import NamedTuple
 from cascade.data.formats.paths import ImagesMissingError, Listings, parent_of
 from cascade.data.formats.projects import BACKGROUNDS, OBJECTS, purposes
 from cascade.data.formats.splits import (
-    FOR_TRAINING,
-    FOR_VALIDATION,
-    MissingSplitError,
     Splits,
-    choose_split,
-    in_one_split,
+    read_splits,
     split_named,
     split_of_folder,
     split_of_name,
@@ -52,6 +48,7 @@ class Folder(NamedTuple):
     backgrounds: list[str]
     unsorted: list[str]
     others: list[str]  # files that are not images
+    other_splits: list[str]  # images that are left out, since they are not in the chosen split
 
 
 # These are called for every file, where pathlib is too slow.
@@ -94,16 +91,18 @@ def _label_files(folder: Path, images: list[str], others: list[str]) -> dict[For
     return {kind: found[kind] for kind in FORMATS if kind in found}
 
 
-def _in_voc_split(folder: Path, files: list[str], splits: Splits) -> tuple[list[str], str] | None:
+def _voc_splits(folder: Path, files: list[str]) -> list[str]:
+    """Each file's split according to VOC's lists, if there are any."""
     listings = Listings()
     place = listings.follow(folder, ["ImageSets", "Main"])
-    if place is None:
-        return None
-    lists = {split_named(_stem(name)): place / name for name in listings.of(place).values()}
-    if not (split := choose_split(lists, splits)):
-        return None
-    stems = {line for _, line in read_lines(lists[split])}
-    return [file for file in files if _stem(file) in stems], split
+    lists = {split_named(_stem(n)): place / n for n in listings.of(place).values()} if place else {}
+    listed = {
+        line: split
+        for split in ("test", "val", "train")
+        if split in lists
+        for _, line in read_lines(lists[split])
+    }
+    return [listed.get(_stem(file), "unlisted" if "train" in lists else "") for file in files]
 
 
 def _read_files(
@@ -114,32 +113,35 @@ def _read_files(
     splits: Splits,
     notices: Notices,
 ) -> LabelledSet:
-    """Reads the label files of one split: by their folders, their names or VOC's lists."""
+    """Reads the label files of the wanted splits: by their folders, their names or VOC's lists."""
     split_of = [
         split_of_folder(_below(file, folder))
         or ("" if kind.per_image else split_of_name(_stem(file)))
         for file in files
     ]
-    split = ""
-    if any(split_of):
-        files, split = in_one_split(files, split_of, splits)
-    elif kind is VOC and (listed := _in_voc_split(folder, files, splits)):
-        files, split = listed
+    if kind is VOC and not any(split_of):
+        split_of = _voc_splits(folder, files)
+    elif "train" in split_of and not kind.per_image:
+        # Such a file often holds all the splits together, the test images too.
+        split_of = [own or _below(file, folder) for file, own in zip(files, split_of, strict=True)]
     places = [folder / place for place in sorted({_place(image, folder) for image in images})]
-    paths = list(map(Path, files))
-    labelled = read_labels(kind, paths, folder, () if split else splits, notices, places)
-    return labelled._replace(split=split or labelled.split)
+    within = Splits(()) if any(split_of) else splits
+
+    def read(some: list[str]) -> LabelledSet:
+        return read_labels(kind, list(map(Path, some)), folder, within, notices, places)
+
+    return read_splits(files, split_of, splits, read, notices)
 
 
 def _read_yolo(
     folder: Path, label_files: dict[str, Path | None], splits: Splits, notices: Notices
 ) -> LabelledSet:
+    def read(some: list[str]) -> LabelledSet:
+        return read_loose_labels(folder, {image: label_files[image] for image in some}, notices)
+
     images = [image for image, file in label_files.items() if file]
-    images, split = in_one_split(
-        images, [split_of_folder(_below(i, folder)) for i in images], splits
-    )
-    chosen = {image: label_files[image] for image in images}
-    return read_loose_labels(folder, chosen, notices)._replace(split=split)
+    split_of = [split_of_folder(_below(image, folder)) for image in images]
+    return read_splits(images, split_of, splits, read, notices)
 
 
 def _read_labels(
@@ -220,15 +222,12 @@ def read_folder(folder: Path, splits: Splits, notices: Notices) -> Folder:
     for file in find_files(folder):
         (images if is_image_name(file) else others).append(file)
     if description := find_description(folder):
-        return Folder(read_description(description, splits, notices), [], [], [], others)
-
-    if splits == FOR_VALIDATION and not others and "images" not in str(folder).lower():
-        raise MissingSplitError  # at once, since every run on a folder of crops asks
+        return Folder(read_description(description, splits, notices), [], [], [], others, [])
 
     place_of = {image: _place(image, folder) for image in images}
     purpose = purposes(set(place_of.values()))
     is_project = BACKGROUNDS in purpose.values() and len(set(purpose.values())) > 1
-    if is_project and OBJECTS in purpose.values() and splits == FOR_TRAINING:
+    if is_project and OBJECTS in purpose.values() and splits.wanted == ("train",):
         # Labels among the project's other images are for its tests.
         unsorted = {place for place in purpose if place and not purpose[place]}
         others = [file for file in others if _place(file, folder) not in unsorted]
@@ -237,10 +236,16 @@ def read_folder(folder: Path, splits: Splits, notices: Notices) -> Folder:
     if labelled:
         split = labelled.split
     else:
-        split = choose_split(set(split_of.values()) if is_project else (), splits)
+        split = splits.among(set(split_of.values()) if is_project else ())
+        split_of = {place: own or "train" for place, own in split_of.items()}
     used = {path_order(image.name) for image in labelled.images} if labelled else None
     left: dict[str, list[str]] = {OBJECTS: [], BACKGROUNDS: [], "": []}
+    other_splits = []
     for image, place in place_of.items():
-        if split in ("", split_of[place]) and not (used and path_order(image) in used):
+        if used and path_order(image) in used:
+            continue
+        if split in ("", split_of[place]):
             left[purpose[place] if is_project else ""].append(image)
-    return Folder(labelled, left[OBJECTS], left[BACKGROUNDS], left[""], others)
+        else:
+            other_splits.append(image)
+    return Folder(labelled, left[OBJECTS], left[BACKGROUNDS], left[""], others, other_splits)

@@ -127,7 +127,8 @@ def _only(candidates: Iterable[Path], written: str, where: str) -> Path:
 
 
 def _say_moved(where: str, written: str, found: Path | str, notices: Notices) -> None:
-    notices.note_once("moved", f"{where}: found {shortened(written)} at {found}, and so the rest.")
+    said = f"{where}: found {shortened(written)} at {found}. Other paths are resolved the same way."
+    notices.note_once("moved", said)
 
 
 def find_named(written: str, starts: Sequence[Path], where: str, notices: Notices) -> Path | None:

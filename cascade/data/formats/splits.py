@@ -1,24 +1,27 @@
 """A data set's splits: how they are spelt, and which to read."""
 
 import re
-from collections.abc import Collection, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple, TypeVar
+
+from cascade.data.listed import LabelledSet
+from cascade.data.notices import Notices
+from cascade.errors import CascadeError
+from cascade.progress import Warn
 
 Item = TypeVar("Item")
-
-# What to read: the first of these that the set has. An empty tuple reads every split.
-Splits = tuple[str, ...]
-FOR_TRAINING: Splits = ("train",)
-FOR_VALIDATION: Splits = ("val",)
-FOR_EVALUATION: Splits = ("val", "test", "train")
 
 SPLIT = r"(train|val|test)(?:ing|id|idation|_?set)?\d*"
 IN_FOLDER = re.compile(rf"(?:^|[/_ -]){SPLIT}(?:_data|_images)?/")
 IN_NAME = re.compile(rf"(?:^|[._ -]){SPLIT}(?:$|[._ -])")
 
 
-class MissingSplitError(Exception):
-    """Only a validation split was asked for, and the set has none."""
+class Splits(NamedTuple):
+    wanted: tuple[str, ...]  # the first of these that the set has is read; if none, every split
+    with_validation: bool = False  # "val" is read beside "train"
+
+    def among(self, present: Collection[str]) -> str:
+        return next((split for split in self.wanted if split in present), "")
 
 
 def split_named(word: str) -> str:
@@ -39,19 +42,31 @@ def split_of_name(stem: str) -> str:
     return match[1] if match else ""
 
 
-def choose_split(present: Collection[str], wanted: Splits) -> str:
-    """The first wanted split that is present. With "", all is read."""
-    split = next((split for split in wanted if split in present), "")
-    if not split and wanted == FOR_VALIDATION:
-        raise MissingSplitError
-    return split
+def read_splits(
+    items: Sequence[Item],
+    split_of: Sequence[str],
+    splits: Splits,
+    read: Callable[[list[Item]], LabelledSet],
+    notices: Notices,
+) -> LabelledSet:
+    """Reads the items of the wanted splits, each once, and tags the images with their split.
 
+    Where some items belong to a split, those that belong to none are for training.
+    """
+    split_of = [split or "train" for split in split_of] if any(split_of) else split_of
+    if not (chosen := splits.among(set(split_of))):
+        return read(list(items))
 
-def in_one_split(
-    items: Sequence[Item], splits: Sequence[str], wanted: Splits
-) -> tuple[list[Item], str]:
-    """Given each item's split: the items to read, and which split that is."""
-    if any(splits) and "train" not in splits:  # as with labels.csv beside test_labels.csv
-        splits = [split or "train" for split in splits]
-    chosen = choose_split(set(splits), wanted)
-    return [item for item, own in zip(items, splits, strict=True) if chosen in ("", own)], chosen
+    def read_one(split: str) -> LabelledSet:
+        labelled = read([item for item, own in zip(items, split_of, strict=True) if own == split])
+        images = [i._replace(split=i.split or split) for i in labelled.images]
+        return labelled._replace(images=images, split=split)
+
+    labelled, unread = read_one(chosen), set(split_of) - {chosen}
+    if splits.with_validation and "val" in unread:
+        try:
+            labelled.images.extend(read_one("val").images)
+            unread.remove("val")
+        except CascadeError as error:
+            notices.progress(Warn(f"the validation split is not used: {error}"))
+    return labelled._replace(unread=tuple(sorted(unread.union(labelled.unread))))

@@ -12,9 +12,9 @@ from cascade.data.formats.cvat import read_cvat
 from cascade.data.formats.dlib import read_dlib
 from cascade.data.formats.labelme import read_labelme
 from cascade.data.formats.paths import Listings, Wanted, cleaned, image_names, locate, parent_of
-from cascade.data.formats.splits import Splits, in_one_split, split_named, split_of_folder
+from cascade.data.formats.splits import Splits, read_splits, split_named, split_of_folder
 from cascade.data.formats.voc import read_voc
-from cascade.data.listed import LabelFile, LabelledSet, Record, image_file
+from cascade.data.listed import LabelFile, LabelledSet, ListedImage, Record, image_file
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
 from cascade.files import first_bytes
@@ -126,8 +126,23 @@ def read_labels(
     split_of = [split_named(r.split) or split_of_folder(r.path) for _, r in records]
     if kind is INFO or len(set(split_of) - {""}) < 2:  # then paths only say where the images lie
         split_of = [""] * len(records)
-    records, split = in_one_split(records, split_of, splits)
+    names = {number: name for _, labels in reversed(read) for number, name in labels.names.items()}
 
+    def located(some: list[tuple[Path, Record]]) -> LabelledSet:
+        images = _images_of(some, kind, source, image_folders, notices)
+        return LabelledSet(files[0] if len(files) == 1 else source, kind.name, images, names)
+
+    return read_splits(records, split_of, splits, located, notices)
+
+
+def _images_of(
+    records: list[tuple[Path, Record]],
+    kind: Format,
+    source: Path,
+    image_folders: Sequence[Path],
+    notices: Notices,
+) -> list[ListedImage]:
+    files = list(dict.fromkeys(file for file, _ in records))
     listings, wanted = Listings(), []
     starts_of: dict[tuple[Path, str], tuple[Path, ...]] = {}
     for file, record in records:
@@ -145,9 +160,7 @@ def read_labels(
     pairs = [(image, *pair) for image, pair in zip(found, records, strict=True) if image]
     if len(files) > 1 and not kind.per_image:
         _refuse_rival_files(pairs)
-    images = [image_file(image, record.annotations, record.size) for image, _, record in pairs]
-    names = {number: name for _, labels in reversed(read) for number, name in labels.names.items()}
-    return LabelledSet(files[0] if len(files) == 1 else source, kind.name, images, names, split)
+    return [image_file(image, record.annotations, record.size) for image, _, record in pairs]
 
 
 def _refuse_rival_files(labelled: list[tuple[str, Path, Record]]) -> None:

@@ -1,12 +1,13 @@
 """The files that describe a YOLO data set: Ultralytics' data.yaml and Darknet's .data."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from cascade.data.formats.lists import listed_images
 from cascade.data.formats.paths import Listings, cleaned, find_named, parent_of
-from cascade.data.formats.splits import SPLIT, Splits, choose_split, split_named
+from cascade.data.formats.splits import SPLIT, Splits, read_splits, split_named
 from cascade.data.formats.table import head_of
 from cascade.data.formats.text import MAX_NESTING, read_lines, read_text, shortened
 from cascade.data.formats.yolo import NAME_FILES, find_label_files, read_names, read_yolo
@@ -103,16 +104,22 @@ def _find(path: Path, key: str, written: object, starts: list[Path], notices: No
 
 
 def read_description(path: Path, splits: Splits, notices: Notices) -> LabelledSet:
-    """One split of the set. The `download` key is never looked at."""
+    """The wanted splits of the set. The `download` key is never looked at."""
     content = _load_darknet(path) if _is_darknet(path) else _load_yaml(path)
-    present = {key: split_named(key) for key, value in content.items() if value not in NOTHING}
-    split = choose_split(set(present.values()), splits)
-    keys = [key for key, own in present.items() if own and (own == split or not splits)]
-    if not keys:
+    keys = [key for key, value in content.items() if value not in NOTHING and split_named(key)]
+    present = list(map(split_named, keys))
+    if not (splits.among(present) if splits.wanted else keys):
+        missing = " or ".join(f"`{split}`" for split in splits.wanted or ["train"])
         raise CascadeError(
-            f"{path} has no {' or '.join(f'`{split}`' for split in splits or ['train'])} key. "
+            f"{path} has no {missing} key. "
             "Add one that gives a folder of images, or a .txt file that lists them."
         )
+    return read_splits(keys, present, splits, partial(_read_keys, path, content, notices), notices)
+
+
+def _read_keys(
+    path: Path, content: dict[str, Any], notices: Notices, keys: list[str]
+) -> LabelledSet:
     starts = _starts(path, content, notices)
     places = {
         _find(path, key, written, starts, notices): None
@@ -130,8 +137,7 @@ def read_description(path: Path, splits: Splits, notices: Notices) -> LabelledSe
         names = read_names(_find(path, "names", content["names"], starts, notices))
     else:
         names = _yaml_names(path, content)
-    labelled = read_yolo(path, find_label_files(images), names, notices, "kpt_shape" in content)
-    return labelled._replace(split=split)
+    return read_yolo(path, find_label_files(images), names, notices, "kpt_shape" in content)
 
 
 def _descriptions(folder: Path, listings: Listings) -> list[Path]:

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 from cascade.errors import CascadeError
 from cascade.model.formats import storage
-from cascade.model.formats.refiner import read_refiner, refiner_text
+from cascade.model.formats.refiner import name_text, read_name, read_refiner, refiner_text
 from cascade.model.formats.storage import block, tag
 from cascade.model.structure import CascadeData, Channel
 
@@ -40,6 +40,8 @@ def with_extras(model: CascadeData, cascade_element: Element, name: object) -> C
         model = replace(model, channel=Channel(*storage.integers(storage.words(channel, 4))))
     if (hashes := element.find("imageHashes")) is not None:
         model = replace(model, image_hashes=tuple(storage.integers(storage.words(hashes))))
+    if (class_name := element.find("className")) is not None:
+        model = replace(model, class_name=read_name(class_name))
     if (refiner := element.find("refiner")) is not None:
         model = replace(model, refiner=read_refiner(refiner))
     return model
@@ -63,6 +65,8 @@ def extras_lines(model: CascadeData) -> list[str]:
         lines.append(tag("colourMix", _numbers(model.channel)))
     if model.image_hashes:
         lines.append(tag("imageHashes", _numbers(model.image_hashes)))
+    if model.class_name is not None:
+        lines.append(name_text("className", model.class_name))
     if model.refiner is not None:
         lines.append(refiner_text(model.refiner))
     version = 1 if model.channel is None and model.refiner is None else 2

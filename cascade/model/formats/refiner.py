@@ -22,10 +22,13 @@ def refiner_text(refiner: Refiner) -> str:
     lines = [tag(_TAGS[name], getattr(refiner, name)) for name in SETTINGS]
     lines.append(tag("confidence", float(refiner.threshold)))
     if refiner.classes:
-        names = [quote(name, safe=" ", errors="surrogatepass") for name in refiner.classes]
-        lines.append(block("classes", [tag("_", f'"{name}"') for name in names]))
+        lines.append(block("classes", [name_text("_", name) for name in refiner.classes]))
     lines.append(block("layers", [_layer_text(layer) for layer in refiner.layers]))
     return block("refiner", lines)
+
+
+def name_text(element: str, name: str) -> str:
+    return tag(element, '"' + quote(name, safe=" ", errors="surrogatepass") + '"')
 
 
 def _layer_text(layer: Layer) -> str:
@@ -52,7 +55,7 @@ def read_refiner(element: Element) -> Refiner:
     try:
         return Refiner(
             layers=tuple(map(_read_layer, child(element, "layers"))),
-            classes=tuple(map(_read_name, element.findall("classes/_"))),
+            classes=tuple(map(read_name, element.findall("classes/_"))),
             threshold=storage.real(storage.words(child(element, "confidence"), 1)[0]),
             **{name: storage.integer(element, _TAGS[name]) for name in SETTINGS},
         )
@@ -60,7 +63,7 @@ def read_refiner(element: Element) -> Refiner:
         raise Fault(f"in its refiner, {fault}") from None
 
 
-def _read_name(element: Element) -> str:
+def read_name(element: Element) -> str:
     try:
         return unquote((element.text or "").strip().strip('"'), errors="surrogatepass")
     except UnicodeDecodeError:

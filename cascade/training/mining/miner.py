@@ -9,10 +9,9 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cascade.backends.protocol import TRANSPOSED, Backend, Patches, Scanner, Selection
-from cascade.data.value import Backgrounds
+from cascade.data.backgrounds import Backgrounds
 from cascade.progress import Progress, Step
 from cascade.training.mining.harvest import Harvester, View
 from cascade.training.mining.tiles import ORIENTATIONS, choose_tiles, levels_of, oriented_boxes
@@ -82,18 +81,17 @@ class Miner:
     def __init__(
         self,
         backgrounds: Backgrounds,
-        usable: NDArray[np.int64],
         window: Size,
         harvester: Harvester,
         seed: int,
     ) -> None:
-        self._backgrounds, self._usable, self._window = backgrounds, usable, window
+        self._backgrounds, self._window = backgrounds, window
         self._harvester, self._seed = harvester, seed
         self._pixels = backgrounds.sizes.prod(axis=1)
 
     def passes_for(self, asked: int) -> int:
         """Few backgrounds are quickly scanned, so they are tried in up to every orientation."""
-        worth = asked * AMPLE_PIXELS // int(self._pixels[self._usable].sum())
+        worth = asked * AMPLE_PIXELS // self._backgrounds.n_pixels
         return max(asked, min(worth, len(ORIENTATIONS)))
 
     def top_up(
@@ -139,7 +137,7 @@ class Miner:
             state = state._replace(
                 rounds=state.rounds + 1,
                 images_used=state.images_used + used,
-                passes_used=state.passes_used + share * used / len(self._usable),
+                passes_used=state.passes_used + share * used / len(self._pixels),
             )
         return state._replace(pool=pool.gather(), acceptance=max(passed, 1) / max(scanned, 1))
 
@@ -151,7 +149,7 @@ class Miner:
         return state._replace(pool=survivors, acceptance=state.acceptance * share)
 
     def _next_views(self, state: MiningState, missing: int) -> list[View]:
-        order = stream(self._seed, Use.IMAGE_ORDER).permutation(self._usable)
+        order = stream(self._seed, Use.IMAGE_ORDER).permutation(len(self._pixels))
         order = np.roll(order, -(state.images_used % len(order)))
         pixels = self._pixels[order]
         n_images = max(
@@ -160,7 +158,8 @@ class Miner:
         order, pixels = order[:n_images], pixels[:n_images]
         shares = np.maximum(pixels / pixels.sum(), 1 / len(order))
         orientation = ORIENTATIONS[int(state.passes_used) % len(ORIENTATIONS)]
-        # However few the images, none gives more than halfway from its share to everything.
+        # With few images that quota would allow one to fill the pool, so it is capped at the
+        # image's share plus half of the rest.
         most = np.minimum(np.minimum(1, QUOTA_OVER_SHARE * shares), 0.5 + shares / 2)
         quotas = np.ceil(missing * most).astype(np.int64)
         return [

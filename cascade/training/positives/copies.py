@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cascade.backends.protocol import Patches
-from cascade.training.holdout import Indices
+from cascade.data.value import Indices
 from cascade.training.options import Options
 from cascade.training.positives.warp import Poses, Warper
 

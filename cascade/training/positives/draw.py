@@ -8,9 +8,8 @@ import numpy as np
 
 from cascade.backends.protocol import Backend, Patches, Scanner, Selection, whole
 from cascade.data.crops import patches
-from cascade.data.value import Crop
+from cascade.data.value import Indices, TrainingData
 from cascade.model.value import Cascade
-from cascade.training.holdout import Holdout, Indices
 from cascade.training.options import Options
 from cascade.training.positives.copies import Copier
 from cascade.training.seeds import Use, stream
@@ -49,16 +48,14 @@ def _first_passing(model: Cascade, scanner: Scanner, shown: Patches, most: int) 
 class PlainPositives:
     """As in opencv_traincascade, the first that pass."""
 
-    def __init__(
-        self, crops: list[Crop], holdout: Holdout, wanted: int, mirror: bool, backend: Backend
-    ) -> None:
-        self._crops, self._holdout, self._wanted = crops, holdout, wanted
+    def __init__(self, data: TrainingData, wanted: int, mirror: bool, backend: Backend) -> None:
+        self._data, self._wanted = data, wanted
         self._backend = backend
         self._per_object = 1 + mirror
         self._patches: Patches = ()  # of the first crops, as far as they have been needed
 
     def draw(self, model: Cascade, scanner: Scanner, attempt: int) -> Drawn:
-        parts = self._holdout.for_stage(len(model.stages) + attempt)
+        parts = self._data.for_stage(len(model.stages) + attempt)
         return Drawn(*(self._passing(model, scanner, objects) for objects in parts))
 
     def _passing(self, model: Cascade, scanner: Scanner, objects: Indices) -> Passing:
@@ -77,7 +74,7 @@ class PlainPositives:
         backend, per_object = self._backend, self._per_object
         done, needed = len(self._patches) // per_object, int(objects.max()) + 1
         if done < needed:
-            more = patches(self._crops[done:needed], (model.width, model.height), model.margin)
+            more = patches(self._data.crops[done:needed], (model.width, model.height), model.margin)
             if per_object == 2:
                 more = np.stack([more, more[:, :, ::-1]], axis=1).reshape(-1, *more.shape[1:])
             parts = [self._patches] * (done > 0) + [backend.upload(more)]
@@ -88,11 +85,11 @@ class PlainPositives:
 
 class CopiedPositives(NamedTuple):
     copier: Copier
-    holdout: Holdout
+    data: TrainingData
     options: Options
 
     def draw(self, model: Cascade, scanner: Scanner, attempt: int) -> Drawn:
-        fit, held = self.holdout.for_stage(len(model.stages) + attempt)
+        fit, held = self.data.for_stage(len(model.stages) + attempt)
         random = stream(self.options.seed, Use.COPIES, stream_number(len(model.stages), attempt))
         copies = self.options.copies
 

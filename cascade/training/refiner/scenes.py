@@ -1,6 +1,5 @@
 """The scenes that a refiner learns from: labelled pictures, backgrounds, and pasted crops."""
 
-import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,10 +9,12 @@ from numpy.typing import NDArray
 
 from cascade.boxes import as_rows
 from cascade.data.classes import class_key
-from cascade.data.value import Picture
+from cascade.data.mosaic import mosaics
+from cascade.data.scene import Scene as Picture
+from cascade.data.scene import objects_of
 from cascade.detection.channel import has_colour, scanned_pixels
 from cascade.detection.refine import with_channels
-from cascade.media.images import Decoded, Grey, to_grey
+from cascade.media.images import Grey
 from cascade.model.value import Cascade
 
 Boxes = NDArray[np.float64]  # [box, (x, y, width, height)]
@@ -21,11 +22,7 @@ Pixels = NDArray[np.uint8]  # [y, x, channel]
 NO_BOXES = np.empty((0, 4))
 UNKNOWN_CLASS = -1
 
-# Crops are pasted in a grid. Each is extended by its mirror image, which fades into the background,
-# so that no sharp seam tells the network where the object is.
-GRID = 4
-EXTENSION = 0.3  # of the crop's side, on each side
-PASTED_SIZES = (1.1, 3.0)  # in windows
+PASTED_PER_SCENE = 16
 
 
 class Scene(NamedTuple):
@@ -49,7 +46,7 @@ class SceneReader:
 
     def read(self, picture: Picture) -> Scene:
         """A picture without boxes is a background."""
-        grey = picture.read()
+        grey = scanned_pixels(picture.decoded(self._model.channel is not None), self._model)
         objects = as_rows(picture.boxes or ())
         pixels = picture.colour() if self._in_colour else with_channels(grey)
         labels = self._labels(picture, len(objects))
@@ -67,31 +64,9 @@ class SceneReader:
         random: np.random.Generator,
     ) -> Iterator[Scene]:
         """Scenes that hold about `count` of the crops in all."""
-        order = np.resize(random.permutation(len(crops)), (-(count // -(GRID**2)), GRID**2))
-        for numbers in order:
-            background = backgrounds[int(random.integers(len(backgrounds)))]
-            yield self._paste([crops[number] for number in numbers], background, random)
-
-    def _paste(
-        self, crops: list[Picture], background: Picture, random: np.random.Generator
-    ) -> Scene:
-        window = np.array([self._model.width, self._model.height])
-        size = window * math.exp(random.uniform(*np.log(PASTED_SIZES)))
-        cell = np.ceil(size * 1.1 * (1 + 2 * EXTENSION)).astype(int) + 2
-        canvas = _backdrop(self._pixels(background), GRID * cell, random)
-        objects = []
-        for number, crop in enumerate(crops):
-            sides = np.rint(size * random.uniform(0.9, 1.1)).astype(int)
-            corner = cell * divmod(number, GRID) + (cell - sides) // 2
-            _blend(canvas, _resized(self._pixels(crop), sides), corner)
-            objects.append((*corner, *sides))
-        picture = Decoded(to_grey(canvas), canvas if self._in_colour else None)
-        scanned = scanned_pixels(picture, self._model) if self._in_colour else picture.grey
-        labels = tuple(self._labels(crop, 1)[0] for crop in crops)
-        return Scene(scanned, canvas, as_rows(objects), labels)
-
-    def _pixels(self, picture: Picture) -> Pixels:
-        return picture.colour() if self._in_colour else with_channels(picture.read())
+        objects, window = objects_of(crops), (self._model.width, self._model.height)
+        chosen = [objects[number] for number in np.resize(random.permutation(len(objects)), count)]
+        return map(self.read, mosaics(chosen, PASTED_PER_SCENE, window, random, backgrounds))
 
 
 def _resized(pixels: Pixels, size: NDArray[np.int64]) -> Pixels:
@@ -102,22 +77,3 @@ def _resized(pixels: Pixels, size: NDArray[np.int64]) -> Pixels:
 def shrunk(pixels: Pixels, scale: float) -> Pixels:
     size = np.maximum(np.rint(np.array(pixels.shape[1::-1]) * scale), 1).astype(np.int64)
     return pixels if scale == 1 else _resized(pixels, size)
-
-
-def _backdrop(background: Pixels, size: NDArray[np.int64], random: np.random.Generator) -> Pixels:
-    x, y = random.integers(np.maximum(background.shape[1::-1] - size, 0) + 1)
-    part = background[y : y + size[1], x : x + size[0]]
-    missing = size - part.shape[1::-1]
-    return np.pad(part, ((0, missing[1]), (0, missing[0]), (0, 0)), "symmetric")
-
-
-def _blend(canvas: Pixels, crop: Pixels, corner: NDArray[np.int64]) -> None:
-    down, across = (int(side * EXTENSION) for side in crop.shape[:2])
-    extended = np.pad(crop, ((down, down), (across, across), (0, 0)), "symmetric")
-    rows, columns = (
-        np.pad(np.ones(side, np.float32), margin, "linear_ramp")
-        for side, margin in zip(crop.shape, (down, across), strict=False)
-    )
-    under = canvas[corner[1] - down :, corner[0] - across :][: len(rows), : len(columns)]
-    opacity = np.outer(rows, columns)[..., None]
-    under[:] = extended * opacity + under * (1 - opacity) + 0.5

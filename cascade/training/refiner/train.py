@@ -5,12 +5,12 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
 
-from cascade.data.value import Picture
+from cascade.data.scene import Scene as Picture
 from cascade.errors import CascadeWarning
 from cascade.model.refiner import SHARE_ONE, Refiner, check_classes
 from cascade.model.value import Cascade
@@ -42,34 +42,7 @@ N_PASTED, N_PASTED_FOR_VALIDATION = (2000, 6000), 300
 _Item = TypeVar("_Item")
 
 
-class Trained(NamedTuple):
-    refiner: Refiner
-    network: Network  # what its layers were rounded from
-
-
 def train_refiner(
-    model: Cascade,
-    examples: Sequence[Picture],
-    validation: Sequence[Picture],
-    backgrounds: Sequence[Picture],
-    *,
-    classes: Sequence[str],
-    seed: int,
-    device: str,
-    threads: int,
-    progress: Progress,
-) -> Refiner | None:
-    """A refiner for the model, or None if the pictures hold nothing to learn from.
-
-    An example or a validation picture without `boxes` is a crop. The scan keeps to `model.sizes`.
-    """
-    trained = train_network(
-        model, examples, validation, backgrounds, tuple(classes), seed, device, threads, progress
-    )
-    return None if trained is None else trained.refiner
-
-
-def train_network(
     model: Cascade,
     examples: Sequence[Picture],
     validation: Sequence[Picture],
@@ -79,7 +52,7 @@ def train_network(
     device: str,
     threads: int,
     progress: Progress,
-) -> Trained | None:
+) -> Refiner | None:
     check_classes(classes)
     random = np.random.default_rng(seed)
     labelled, crops = _parted(examples)
@@ -133,7 +106,7 @@ def train_network(
         network.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         fit(network, drawn, STEPS, progress)
         layers = network.quantised(torch.from_numpy(drawn.batch(N_CALIBRATION).patches).to(place))
-    refiner = Refiner(
+    return Refiner(
         layers=layers,
         classes=classes,
         overlap=round(OVERLAP * SHARE_ONE),
@@ -141,7 +114,6 @@ def train_network(
         **lean.how._asdict(),
         **sight._asdict(),
     )
-    return Trained(refiner, network.cpu())
 
 
 def _parted(pictures: Sequence[Picture]) -> tuple[list[Picture], list[Picture]]:

@@ -8,13 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.data.positives import is_scene
-from cascade.data.reading import Reading
-from cascade.data.value import TrainingData
+from cascade.detection.channel import has_colour
 from cascade.evaluation.matching import FALSE
 from cascade.media.images import Colour
 from cascade.model.value import Cascade
-from cascade.training.options import Options, resolve
+from cascade.training.job import Job
+from cascade.training.options import resolve
 from cascade.training.stopping import Stop
 from cascade.training.validation.suspects import Suspects
 from cascade.training.validation.validate import Validated
@@ -40,20 +39,18 @@ class Cause(NamedTuple):
 
 class Evidence(NamedTuple):
     model: Cascade
-    options: Options
-    reading: Reading  # what was trained on
-    data: TrainingData
+    job: Job
     stop: Stop
     acceptance: float  # the share of background windows that the finished cascade lets through
     validated: Validated | None
 
     @property
     def has_scenes(self) -> bool:
-        return any(is_scene(image) and image.picture.boxes for image in self.reading.positives)
+        return any(scene.boxes and not scene.is_crop for scene in self.job.split.scenes)
 
     @property
     def strained_stages(self) -> int:
-        return sum(len(stage.trees) >= self.options.max_trees for stage in self.model.stages)
+        return sum(len(stage.trees) >= self.job.options.max_trees for stage in self.model.stages)
 
     @property
     def has_no_pattern(self) -> bool:
@@ -78,23 +75,23 @@ def too_few_stages(run: Evidence) -> Cause | None:
         "too few stages",
         f"after {count(len(run.model.stages), 'stage')}, 1 in {1 / run.acceptance:,.0f} "
         "background windows still passes, and an image has hundreds of thousands.",
-        {"stages": max(resolve().stages, 2 * run.options.stages), "resume": True},
+        {"stages": max(resolve().stages, 2 * run.job.options.stages), "resume": True},
     )
 
 
 def _small_objects(run: Evidence) -> Cause | None:
     model = run.model
-    boxes = [b for i in run.reading.positives if is_scene(i) for b in i.picture.boxes or ()]
+    boxes = [box for scene in run.job.split.scenes if not scene.is_crop for box in scene.objects]
     windows = np.array([model.window_for(box[2:]) for box in boxes]).reshape(-1, 2)
-    scales = np.sort((windows / run.data.window).max(axis=1))
+    scales = np.sort((windows / run.job.data.window).max(axis=1))
     if (n_small := int((scales < 0.8).sum())) <= SMALL_SHARE * len(boxes):
         return None
     scale = float(scales[len(scales) // 20])
-    smaller = tuple(round(side * scale) for side in run.data.window)
+    smaller = tuple(round(side * scale) for side in run.job.data.window)
     return Cause(
         "objects smaller than the window",
         f"{n_small:,} of {count(len(boxes), 'object')} are well under "
-        f"{format_size(run.data.window)}, and no scan finds those. Use a smaller window, or "
+        f"{format_size(run.job.data.window)}, and no scan finds those. Use a smaller window, or "
         f"`cascade detect --enlarge {min(math.ceil(10 / scale) / 10, 8):g}`.",
         {"size": format_size((smaller[0], smaller[1]))} if min(smaller) >= 10 else {},
     )
@@ -114,8 +111,7 @@ def _colour(run: Evidence) -> Cause | None:
         return None
     true, false = [], []
     for scene, judged in zip(run.validated.held.scenes[:60], run.validated.judged, strict=False):
-        if scene.read_colour and np.ptp(image := scene.read_colour()[::8, ::8], axis=2).any():
-            image = scene.read_colour()
+        if has_colour(image := scene.colour()):
             true += [_hue(image, box) for box in scene.objects]
             false += [_hue(image, box) for box in judged.boxes[judged.matches == FALSE][:5]]
     if min(len(true), len(false)) < LEAST_BOXES_COMPARED:
@@ -146,9 +142,9 @@ def _no_pattern(run: Evidence) -> Cause | None:
 
 def _little_data(run: Evidence) -> Cause | None:
     wants = []
-    if (n_objects := len(run.data.crops)) < FEW_OBJECTS:
+    if (n_objects := len(run.job.data.crops)) < FEW_OBJECTS:
         wants.append(f"more than {count(n_objects, 'object')}: hundreds, in varied views")
-    pixels = int(run.data.backgrounds.sizes.prod(axis=1).sum())
+    pixels = run.job.data.backgrounds.n_pixels
     if pixels < FEW_PIXELS or run.stop.reason == "backgrounds":
         wants.append(f"more varied backgrounds than these {pixels / 1e6:.1f} megapixels")
     return Cause("too little data", f"give {'; and '.join(wants)}.") if wants else None

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.detection.votes import DEFAULT_THRESHOLD
+from cascade.evaluation.curve import best_setting
 from cascade.evaluation.matching import FALSE
 from cascade.evaluation.sweeps import NEIGHBOURS, Sweep
-from cascade.training.validation.split import HeldOut
+from cascade.training.split import HeldOut
 
 VGA_PIXELS = 640 * 480
 FOLDS = 5
@@ -18,9 +19,6 @@ FOLDS = 5
 _DECADE = (10, 12, 15, 18, 22, 27, 33, 39, 47, 56, 68, 82)
 THRESHOLDS = tuple(step * 10**power / 10 for power in range(4) for step in _DECADE)
 CONFIDENCES = tuple(round(odds / (odds + 100), 3) for odds in THRESHOLDS[6:])
-# A few dozen objects give a jagged F1, so each setting is judged with its neighbours.
-SMOOTHING = (1, 2, 3, 4, 3, 2, 1)
-PLATEAU = 0.003
 _Z = 1.96  # for 95% intervals
 
 
@@ -68,7 +66,7 @@ def _tally(sweep: Sweep, held: HeldOut, settings: Sequence[float]) -> _Tally:
     objects = np.bincount(held.groups, [len(scene.objects) for scene in held.scenes])
     images = np.bincount(held.groups).astype(np.float64)
     if held.kind == "objects":
-        images = np.array([0 if s.objects else s.read().size / VGA_PIXELS for s in held.scenes])
+        images = np.array([0 if s.objects else s.n_pixels / VGA_PIXELS for s in held.scenes])
     return _Tally(found, false, objects.astype(np.int64), images)
 
 
@@ -87,11 +85,8 @@ def _best(tally: _Tally, held: HeldOut, default: int) -> int:
     f1 = _f1(tally.found.sum(axis=0), tally.false.sum(axis=0), tally, held)
     if not (f1.any() and tally.images.any()):
         return default
-    padded = np.pad(f1, len(SMOOTHING) // 2, mode="edge")
-    smooth = sum((w * padded[i : i + len(f1)] for i, w in enumerate(SMOOTHING)), np.zeros(len(f1)))
-    plateau = np.flatnonzero(smooth >= smooth.max() - PLATEAU * sum(SMOOTHING))
-    best = int(plateau[len(plateau) // 2])
-    # Real scenes are busier than backgrounds, which so cannot show that a laxer setting is safe.
+    best = best_setting(f1, smoothed=True)
+    # Real scenes give more false boxes than backgrounds do, so these never lower the default.
     return max(best, default) if held.kind == "objects" else best
 
 

@@ -15,7 +15,7 @@ from cascade.boxes import areas, intersections
 from cascade.data.crops import cut_padded, patches, resized
 from cascade.data.value import TrainingData
 from cascade.detection.detector import Detector
-from cascade.errors import CascadeError, CascadeWarning
+from cascade.errors import CascadeWarning, TooManyHitsError
 from cascade.media.images import Grey
 from cascade.model.value import Cascade
 from cascade.units import Size
@@ -72,7 +72,7 @@ def _best_boxes(detector: Detector, image: Grey, avoid: NDArray[np.int64]) -> li
     try:
         with warnings.catch_warnings(action="ignore", category=CascadeWarning):
             boxes = detector.detect(image).boxes
-    except CascadeError:  # too many hits
+    except TooManyHitsError:
         return []
     clear = (intersections(boxes, avoid) <= 0.1 * areas(boxes)[:, None]).all(axis=1)
     best: list[list[int]] = boxes[clear][:BOXES_PER_IMAGE].tolist()
@@ -101,7 +101,7 @@ def find_suspects(model: Cascade, data: TrainingData, threads: int) -> Suspects 
             likeness = (_unit_rows(windows) @ objects.T).max(axis=1)
             if likeness.max() >= least:
                 found.append(windows[likeness.argmax()])
-                names[index] = backgrounds.pictures[index].name
+                names[index] = backgrounds.scenes[index].name
     if len(names) < max(min(LEAST_IMAGES, len(sample)), LEAST_IMAGE_SHARE * len(sample)):
         return None
     return Suspects(np.array(found), list(names.values()), len(sample))

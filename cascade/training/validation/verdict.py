@@ -1,10 +1,14 @@
 """Says how good a model is, what that figure rests on, and what to try next."""
 
+import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from cascade.files import PathLike
 from cascade.media.images import write_image
 from cascade.media.sheet import contact_sheet
+from cascade.model.describe import cv2_arguments
+from cascade.model.value import Cascade, Outcome
 from cascade.progress import Note, Progress, Verdict, Warn
 from cascade.training.validation.causes import (
     Cause,
@@ -40,13 +44,14 @@ def _measurements(run: Evidence, validated: Validated) -> list[str]:
     lines = [
         f"On held-out data ({held}), with 95% intervals:",
         f"  cascade detect, at a threshold of {ours.setting:g}, {_figures(ours, unit)}",
-        f"  cv2, {alone}at minNeighbors={theirs.setting:g}, {_figures(theirs, unit)}",
     ]
+    if theirs:
+        lines.append(f"  cv2, {alone}at minNeighbors={theirs.setting:g}, {_figures(theirs, unit)}")
     if held.kind != "objects":
         return lines
     shown = (
         "These are copies of your one picture, which says little about real objects."
-        if run.reading.cutout
+        if run.job.inputs.cutout
         else "Each object was shown alone, and real scenes are harder than most backgrounds."
     )
     return [*lines, f"{shown} Measure on labelled scenes with --val or `cascade eval`."]
@@ -55,7 +60,7 @@ def _measurements(run: Evidence, validated: Validated) -> list[str]:
 def _word(run: Evidence, suspected: bool) -> Verdict:
     ours = run.validated.ours if run.validated else None
     real = run.validated is not None and run.validated.held.kind != "objects"
-    copies = run.reading.cutout is not None and not real
+    copies = run.job.inputs.cutout is not None and not real
     recall = ours.recall.value if ours and ours.recall else None
     false = ours.false_per_image.value if ours and ours.false_per_image else None
     # Without false boxes to count, a low recall still condemns a model.
@@ -87,21 +92,22 @@ def give_verdict(
     sheet: Path | None,
     command: Callable[[Mapping[str, object]], str],
     tuned: bool,
-    threads: int,
     progress: Progress,
-) -> None:
+) -> Verdict:
     """`sheet` is where suspects are pictured, and `command` words a change of options."""
     if run.validated:
         progress(Note("\n".join(_measurements(run, run.validated))))
     real = run.validated is not None and run.validated.held.kind != "objects"
     is_settled = real and _word(run, False).word == "good"
-    suspects = None if is_settled else find_suspects(run.model, run.data, threads)
+    suspects = (
+        None if is_settled else find_suspects(run.model, run.job.data, run.job.machine.threads)
+    )
     verdict = _word(run, suspects is not None)
     if verdict.word in ("good", "unmeasured"):
         why = "" if verdict.word == "good" else " To measure it, give labelled scenes as --val."
         progress(Note(f"Verdict: {verdict.word}.{why}"))
         progress(verdict)
-        return
+        return verdict
 
     causes = list(causes_of(run))
     # In grey, things of another colour look like the object too.
@@ -117,4 +123,18 @@ def give_verdict(
     elif change := _next_change(run, causes, tuned):
         lines.append(f"Next: {command(change)}")
     progress(Warn("\n".join(lines)))
-    progress(verdict._replace(causes=tuple(map(str, causes))))
+    progress(verdict := verdict._replace(causes=tuple(map(str, causes))))
+    return verdict
+
+
+def outcome_of(model: Cascade, verdict: Verdict, output: PathLike | None) -> Outcome:
+    return Outcome(
+        model=None if output is None else os.fspath(output),
+        verdict=verdict.word,
+        causes=list(verdict.causes),
+        recall=verdict.recall,
+        false_per_image=verdict.false_per_image,
+        threshold=model.refiner.threshold if model.refiner else model.threshold,
+        cv2=cv2_arguments(model),
+        **({"transform": model.channel.matrix} if model.channel else {}),
+    )

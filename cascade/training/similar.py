@@ -4,19 +4,15 @@ import itertools
 import math
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from cascade.data.survey import OpenedImage
-from cascade.prefetch import map_ahead
+from cascade.data.inputs import LEAST_HELD_OBJECTS
+from cascade.data.scene import Scene
 
 LEAST_SCENES = 10
-LEAST_OBJECTS = 8  # fewer cannot choose a threshold
 # With this many objects a recall is known to about 0.13. Up to twice the share is spent on that.
 AMPLE_OBJECTS = 40
 MOST_SCENES = 300  # more sharpen the figures too little to be worth their scan
-THUMBNAIL = 16
 # Correlations of thumbnails. Rescaled and recompressed copies pass 0.99, and unrelated photographs
 # rarely pass 0.8.
 COPY_CORRELATION, NEIGHBOUR_CORRELATION = 0.97, 0.85
@@ -25,17 +21,11 @@ MOST_GROUP_SHARE = 0.1
 _ROWS_AT_ONCE = 512
 
 
-def _thumbnail(image: OpenedImage) -> NDArray[np.float64]:
-    """Whole numbers about their mean, so that every machine sums their products alike."""
-    small = cv2.resize(image.pixels(), (THUMBNAIL, THUMBNAIL), interpolation=cv2.INTER_AREA)
-    values = small.ravel().astype(np.int64)
-    centred: NDArray[np.float64] = (values - values.sum() // len(values)).astype(np.float64)
-    return centred
-
-
-def group_scenes(scenes: Sequence[OpenedImage], threads: int) -> list[list[int]]:
+def group_scenes(scenes: Sequence[Scene]) -> list[list[int]]:
     """The scenes' indices in groups. Scenes in order of name that look alike are neighbours."""
-    rows = np.array(list(map_ahead(_thumbnail, scenes, threads)))
+    rows = np.array([scene.thumbnail for scene in scenes], np.float64).reshape(len(scenes), -1)
+    # Whole numbers, so that every machine sums their products alike.
+    rows -= rows.sum(axis=1, keepdims=True) // rows.shape[1]
     norms = np.maximum(np.sqrt((rows * rows).sum(axis=1)), 1)
     leaders = np.arange(len(scenes))
     for first in range(0, len(scenes), _ROWS_AT_ONCE):
@@ -61,20 +51,20 @@ def group_scenes(scenes: Sequence[OpenedImage], threads: int) -> list[list[int]]
 
 
 def held_out_groups(
-    scenes: Sequence[OpenedImage], share: float, random: np.random.Generator, threads: int
-) -> list[list[OpenedImage]]:
+    scenes: Sequence[Scene], share: float, random: np.random.Generator
+) -> list[list[Scene]]:
     """About `share` of the scenes, in their groups. None if that gives too few objects."""
     if len(scenes) < LEAST_SCENES:
         return []
-    groups = [[scenes[index] for index in group] for group in group_scenes(scenes, threads)]
+    groups = [[scenes[index] for index in group] for group in group_scenes(scenes)]
     least, most = min(share * len(scenes), MOST_SCENES), min(2 * share, 0.5) * len(scenes)
-    all_objects = sum(len(scene.picture.boxes or ()) for scene in scenes)
+    all_objects = sum(len(scene.objects) for scene in scenes)
     held, n_scenes, n_objects = [], 0, 0
     for group in (groups[index] for index in random.permutation(len(groups))):
         if n_scenes >= least and n_objects >= AMPLE_OBJECTS:
             break
-        objects = sum(len(scene.picture.boxes or ()) for scene in group)
+        objects = sum(len(scene.objects) for scene in group)
         if n_scenes + len(group) <= most and 2 * (n_objects + objects) <= all_objects:
             held.append(group)
             n_scenes, n_objects = n_scenes + len(group), n_objects + objects
-    return held if n_objects >= LEAST_OBJECTS else []
+    return held if n_objects >= LEAST_HELD_OBJECTS else []

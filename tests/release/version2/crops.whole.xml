@@ -1,0 +1,157 @@
+<?xml version="1.0"?>
+<opencv_storage>
+<cascade>
+<stageType>BOOST</stageType>
+<featureType>LBP</featureType>
+<height>16</height>
+<width>16</width>
+<stageParams>
+<boostType>GAB</boostType>
+<minHitRate>0.9</minHitRate>
+<maxFalseAlarm>0.25</maxFalseAlarm>
+<weightTrimRate>0.98</weightTrimRate>
+<maxDepth>1</maxDepth>
+<maxWeakCount>30</maxWeakCount>
+</stageParams>
+<featureParams>
+<maxCatCount>256</maxCatCount>
+<featSize>1</featSize>
+</featureParams>
+<stageNum>6</stageNum>
+<stages>
+<_>
+<maxWeakCount>3</maxWeakCount>
+<stageThreshold>-0.7609197</stageThreshold>
+<weakClassifiers>
+<_><internalNodes>0 -1 17 -1 -1 2147483647 2147483647 -1 1912602623 603979263 1799167</internalNodes><leafValues>-0.6966074 0.4894438</leafValues></_>
+<_><internalNodes>0 -1 16 -32769 1476395007 2147483647 2147483647 392120319 325007327 931135487 1600086015</internalNodes><leafValues>-0.6712529 0.42527926</leafValues></_>
+<_><internalNodes>0 -1 14 -545 -1 2139041407 1467942783 -8193 1600069471 2136956767 1600066399</internalNodes><leafValues>-0.57911056 0.4272089</leafValues></_>
+</weakClassifiers>
+</_>
+<_>
+<maxWeakCount>5</maxWeakCount>
+<stageThreshold>0.07139161</stageThreshold>
+<weakClassifiers>
+<_><internalNodes>0 -1 6 -1442793310 -85133085 -1089684234 -1 -2147422992 -337576720 -74711057 -71304193</internalNodes><leafValues>-0.4703125 0.35</leafValues></_>
+<_><internalNodes>0 -1 37 -73225542 -6226166 590383104 -343676238 -4456517 -5570646 -88429654 -4456461</internalNodes><leafValues>-0.46147045 0.3812443</leafValues></_>
+<_><internalNodes>0 -1 13 939553649 -125767184 -570130566 -72352982 -1870595078 -537460742 -1984905217 -327681</internalNodes><leafValues>-0.36940467 0.48573387</leafValues></_>
+<_><internalNodes>0 -1 9 -16060416 -1165975552 -16321709 -7343552 1460336160 -7801344 -3145758 -15728702</internalNodes><leafValues>-0.5466902 0.30074385</leafValues></_>
+<_><internalNodes>0 -1 18 -1 -1 2147483647 2138568657 -1 1158938545 1972633599 1157837057</internalNodes><leafValues>-0.6077423 0.25624222</leafValues></_>
+</weakClassifiers>
+</_>
+<_>
+<maxWeakCount>9</maxWeakCount>
+<stageThreshold>-0.93210053</stageThreshold>
+<weakClassifiers>
+<_><internalNodes>0 -1 15 1473634303 1566564351 -539631617 1600118781 1426326869 20002141 1607258069 1598971868</internalNodes><leafValues>-0.5905812 0.29440558</leafValues></_>
+<_><internalNodes>0 -1 21 1275068416 272629824 -581841640 -2155183 -33602516 -539430712 -1 -1</internalNodes><leafValues>-0.6111485 0.24355146</leafValues></_>
+<_><internalNodes>0 -1 2 1964314896 1968518580 829428093 1035799039 -38421076 -1734821700 547398062 135006399</internalNodes><leafValues>-0.4217252 0.37249523</leafValues></_>
+<_><internalNodes>0 -1 33 -321930613 -797442817 -11563249 1518336127 -219480350 14935015 34602762 2558995</internalNodes><leafValues>-0.4229824 0.37384307</leafValues></_>
+<_><internalNodes>0 -1 35 -16741824 32 -930439422 -806385014 -3166398 -276115954 -288731638 -303239506</internalNodes><leafValues>-0.4901916 0.32226795</leafValues></_>
+<_><internalNodes>0 -1 19 2027753692 956156108 -39288663 -33685556 1895709781 -33621812 -78624 -276</internalNodes><leafValues>-0.49797183 0.3369439</leafValues></_>
+<_><internalNodes>0 -1 11 -76496832 -209856 -935276528 -88870662 -1206908184 -226584 -1979678072 -1135873</internalNodes><leafValues>-0.47640955 0.34304798</leafValues></_>
+<_><internalNodes>0 -1 39 -864679821 -53704552 -321650622 -36312896 -806483713 -53084976 -36311058 -53086767</internalNodes><leafValues>-0.39490473 0.39357254</leafValues></_>
+<_><internalNodes>0 -1 12 -1442076085 -4723733 -1568627838 -1410024449 -2052395478 -977219613 1653145579 -203096077</internalNodes><leafValues>-0.37380707 0.42829004</leafValues></_>
+</weakClassifiers>
+</_>
+<_>
+<maxWeakCount>8</maxWeakCount>
+<stageThreshold>-0.50127053</stageThreshold>
+<weakClassifiers>
+<_><internalNodes>0 -1 40 440080383 926037939 252925527 721613569 504321815 -12918785 1276003089 -305725613</internalNodes><leafValues>-0.453537 0.3212984</leafValues></_>
+<_><internalNodes>0 -1 27 268435712 1966101937 1595736576 2145386415 1456213900 -11502 -39851520 -2098906</internalNodes><leafValues>-0.23856895 0.5668311</leafValues></_>
+<_><internalNodes>0 -1 26 -1 -1 185135103 1342173183 -16777217 198049791 1314910207 147692543</internalNodes><leafValues>-0.55640966 0.26648745</leafValues></_>
+<_><internalNodes>0 -1 43 62718895 2147353535 133961726 -3132528 18161903 -2874720 536018943 -1660898688</internalNodes><leafValues>-0.4489024 0.31350902</leafValues></_>
+<_><internalNodes>0 -1 30 -1140868354 9183464 876194073 71085085 -12862968 61678123 1999638528 -1214414977</internalNodes><leafValues>-0.47016492 0.32703057</leafValues></_>
+<_><internalNodes>0 -1 7 -1212164097 65799 20697855 177 -13238447 -335221755 1158467345 -335221539</internalNodes><leafValues>-0.5066223 0.27063534</leafValues></_>
+<_><internalNodes>0 -1 36 -790609714 -939507712 -553985442 -305136056 -389078390 -120730931 -3610102 -808457522</internalNodes><leafValues>-0.5000547 0.31301886</leafValues></_>
+<_><internalNodes>0 -1 1 -1590543440 -1346063036 -1258278622 -271646722 -999284190 1198154944 -323637586 -33816594</internalNodes><leafValues>-0.45647016 0.32024676</leafValues></_>
+</weakClassifiers>
+</_>
+<_>
+<maxWeakCount>10</maxWeakCount>
+<stageThreshold>-1.0545532</stageThreshold>
+<weakClassifiers>
+<_><internalNodes>0 -1 12 2081147659 -805835925 1610677034 -454891525 -423203126 -17137853 1885530338 -162464001</internalNodes><leafValues>-0.4049849 0.3199284</leafValues></_>
+<_><internalNodes>0 -1 42 -939501821 -925905684 -805347489 -922751233 -1440574669 -512824513 -17304829 -934352321</internalNodes><leafValues>-0.42400837 0.29436356</leafValues></_>
+<_><internalNodes>0 -1 20 290511360 1431960576 1431624320 -144834561 298908666 -196609 2145255423 -1</internalNodes><leafValues>-0.49510306 0.3220365</leafValues></_>
+<_><internalNodes>0 -1 41 -1345360225 -4591841 -1923330273 -304746729 1743725047 -841982699 -871607023 -842990127</internalNodes><leafValues>-0.4020764 0.32736352</leafValues></_>
+<_><internalNodes>0 -1 29 1610532799 -708456529 1086655556 1371624900 -63585 -403837169 -2279677 -171048969</internalNodes><leafValues>-0.32845548 0.39360875</leafValues></_>
+<_><internalNodes>0 -1 25 -860162 55086074 -1354760000 137932799 2000624569 290063128 1997996048 1602224127</internalNodes><leafValues>-0.43894452 0.32252774</leafValues></_>
+<_><internalNodes>0 -1 5 -266389445 813314107 -2134077700 684795 -219105312 -117507103 -224353632 -1195377763</internalNodes><leafValues>-0.41674328 0.30710083</leafValues></_>
+<_><internalNodes>0 -1 24 -761024861 571122210 -1426079829 -1879048278 -1834766685 -1431625309 -1090536021 -1346388565</internalNodes><leafValues>-0.44567603 0.28778115</leafValues></_>
+<_><internalNodes>0 -1 38 -40933244 390441455 4980757 -2126443511 -57712466 -1779459601 -335163369 -973218337</internalNodes><leafValues>-0.4189218 0.3728033</leafValues></_>
+<_><internalNodes>0 -1 34 401571615 41880095 270217491 -786902245 -572573929 -1172705505 -686707696 -803602657</internalNodes><leafValues>-0.41486907 0.35002378</leafValues></_>
+</weakClassifiers>
+</_>
+<_>
+<maxWeakCount>10</maxWeakCount>
+<stageThreshold>-0.9068504</stageThreshold>
+<weakClassifiers>
+<_><internalNodes>0 -1 10 -3355064 -808530294 -16650240 -15732980 -3609976 -3149874 -284185841 -16433</internalNodes><leafValues>-0.4319149 0.2780822</leafValues></_>
+<_><internalNodes>0 -1 31 -729667420 -253622080 -577601392 -44969272 -592828244 -52295456 -33554946 -33563393</internalNodes><leafValues>-0.4633728 0.26037878</leafValues></_>
+<_><internalNodes>0 -1 28 -4321 -545456292 -169869144 -176728856 -436346632 -321071924 -171933504 -733966144</internalNodes><leafValues>-0.20803283 0.62749827</leafValues></_>
+<_><internalNodes>0 -1 4 -1439764947 -1459802884 -1353207881 189210957 -1560139772 -910047784 -1303268975 -900708158</internalNodes><leafValues>-0.31634325 0.41546425</leafValues></_>
+<_><internalNodes>0 -1 3 -17724779 687540962 -4609347 -1346394063 -1193699192 -1073772294 -92475608 -1195382580</internalNodes><leafValues>-0.3617249 0.3410983</leafValues></_>
+<_><internalNodes>0 -1 23 1461059039 721432499 1476263391 -1343750161 -2097185 -274075649 -1078460417 -1120420425</internalNodes><leafValues>-0.39360386 0.30597582</leafValues></_>
+<_><internalNodes>0 -1 8 -1413803781 260705258 -138678032 -1880097216 117129338 -1966454702 -822096655 -319816094</internalNodes><leafValues>-0.3840205 0.33752337</leafValues></_>
+<_><internalNodes>0 -1 22 -732579823 -12268537 1949675543 -939046902 -32115982 -817437118 -521277905 1079132226</internalNodes><leafValues>-0.43197224 0.30303136</leafValues></_>
+<_><internalNodes>0 -1 0 402592535 850442001 1467953433 2002648861 -34895736 -121595512 -255266808 -121587684</internalNodes><leafValues>-0.43737316 0.24919541</leafValues></_>
+<_><internalNodes>0 -1 32 1187975087 -706544926 -1054356224 -33688127 -523243633 -856689934 -1041938483 -841497601</internalNodes><leafValues>-0.33061668 0.38098633</leafValues></_>
+</weakClassifiers>
+</_>
+</stages>
+<features>
+<_><rect>0 0 1 2</rect></_>
+<_><rect>0 1 4 2</rect></_>
+<_><rect>0 3 1 1</rect></_>
+<_><rect>0 4 2 3</rect></_>
+<_><rect>0 4 4 4</rect></_>
+<_><rect>0 9 2 1</rect></_>
+<_><rect>0 9 4 2</rect></_>
+<_><rect>0 11 2 1</rect></_>
+<_><rect>1 0 4 2</rect></_>
+<_><rect>1 3 2 2</rect></_>
+<_><rect>1 5 2 2</rect></_>
+<_><rect>1 8 2 2</rect></_>
+<_><rect>2 10 2 2</rect></_>
+<_><rect>3 1 2 2</rect></_>
+<_><rect>3 4 2 3</rect></_>
+<_><rect>3 6 3 3</rect></_>
+<_><rect>3 7 3 2</rect></_>
+<_><rect>4 3 3 3</rect></_>
+<_><rect>4 4 2 2</rect></_>
+<_><rect>5 1 3 2</rect></_>
+<_><rect>5 9 2 2</rect></_>
+<_><rect>5 9 3 2</rect></_>
+<_><rect>5 13 1 1</rect></_>
+<_><rect>6 6 2 3</rect></_>
+<_><rect>6 6 3 3</rect></_>
+<_><rect>7 0 1 1</rect></_>
+<_><rect>7 3 2 3</rect></_>
+<_><rect>7 6 1 1</rect></_>
+<_><rect>7 8 1 1</rect></_>
+<_><rect>7 10 3 2</rect></_>
+<_><rect>8 0 1 1</rect></_>
+<_><rect>8 9 2 2</rect></_>
+<_><rect>8 10 2 2</rect></_>
+<_><rect>8 13 2 1</rect></_>
+<_><rect>9 0 2 2</rect></_>
+<_><rect>9 0 2 4</rect></_>
+<_><rect>9 1 2 3</rect></_>
+<_><rect>9 5 2 3</rect></_>
+<_><rect>9 9 2 2</rect></_>
+<_><rect>9 10 1 2</rect></_>
+<_><rect>10 0 2 2</rect></_>
+<_><rect>10 10 2 2</rect></_>
+<_><rect>10 13 2 1</rect></_>
+<_><rect>13 11 1 1</rect></_>
+</features>
+<traincascade>
+<formatVersion>1</formatVersion>
+<scoreThreshold>22.0</scoreThreshold>
+<bestNeighbors>9</bestNeighbors>
+<imageHashes>18704105 27312167 27554833 39875745 45276623 45939115 49181374 56038852 107614747 109715613 113047872 133437563 139802373 140680626 150299652 151275055 156077168 163261667 190606029 192708220 206511166 225773551 227997173 238914100 259719642 292949036 305608012 305840642 349874070 359667969 362208828 366588704 389196101 395155932 470989414 497940936 520496096 530447251 540597885 565933494 571059596 581188977 617198430 619056138 630162661 697528128 712176985 712419487 729442888 760574266 778231576 808562972 843217898 860571964 862529975 878281830 931896889 939561364 958788928 958827783 962773584 1005618572 1005892064 1023865988 1066726617 1072195350 1100879103 1116064474 1124151456 1125356886 1163346161 1204396122 1205304050 1212198065 1235791828 1270125664 1308675955 1312927051 1330450023 1335739140 1364346353 1377532497 1406367274 1410646026 1449622078 1480948545 1492559985 1505835365 1505846420 1548253274 1548409918 1564998146 1603863099 1637694837 1683613407 1685425146 1695799337 1701899256 1754579523 1767409561</imageHashes>
+</traincascade>
+</cascade>
+</opencv_storage>
