@@ -43,7 +43,7 @@ def _f1_in_cv2(outcome: dict, scenes: list) -> float:
     """Of the very call that training printed."""
     classifier, found, false = cv2.CascadeClassifier(outcome["model"]), 0, 0
     for scene in scenes:
-        image = scene.read()
+        image = scene.grey()
         if "transform" in outcome:
             image = cv2.transform(scene.read_colour(), np.array(outcome["transform"]))
         matches = match(

@@ -20,7 +20,17 @@ import numpy as np
 from cascade.data.inputs import Inputs
 from cascade.data.scene import fingerprint
 from cascade.errors import CascadeError
-from cascade.files import PathLike, remove_leftovers, with_suffix_added, write_atomically
+from cascade.files import (
+    CHECKPOINT,
+    MODEL,
+    PathLike,
+    check_output,
+    first_bytes,
+    previous_of,
+    remove_leftovers,
+    with_suffix_added,
+    write_atomically,
+)
 from cascade.model.formats.write import to_xml
 from cascade.model.load import load
 from cascade.model.validate import validate
@@ -139,6 +149,14 @@ def beside(output: PathLike, ending: str) -> Path:
     return with_suffix_added(Path(output).with_name(stem or "cascade"), f".{ending}")
 
 
+def check_outputs(output: PathLike, resume: bool) -> None:
+    """Refuses, before any work, a run that could not write its files or would lose a user's."""
+    for path in (output, beside(output, "partial.xml"), previous_of(output)):
+        check_output(path, MODEL)
+    if not resume:  # resuming says what is wrong with a checkpoint
+        check_output(beside(output, "checkpoint"), CHECKPOINT)
+
+
 class Checkpoints:
     """The files of one run: its output, and what lies beside that."""
 
@@ -173,7 +191,7 @@ class Checkpoints:
         }
         content = io.BytesIO()
         np.savez(content, header=np.frombuffer(json.dumps(header).encode(), np.uint8), pool=pool)
-        write_atomically(self.path, content.getvalue())
+        write_atomically(self.path, content.getvalue(), CHECKPOINT)
 
     def follow(self, states: Iterator[State], choices: Choices) -> State:
         """The last state. Each is saved while the next stage trains."""
@@ -224,7 +242,13 @@ class Checkpoints:
         return None
 
     def finish(self, model: Cascade, split: Split, state: State, choices: Choices) -> None:
-        """Writes the output. Only the checkpoint stays beside it."""
+        """Writes the output, and keeps the model that it replaces."""
+        replaced = first_bytes(self._output, -1)
+        with suppress(CascadeError):
+            replaced = b"" if replaced and load(self._output) == model else replaced
+        if replaced:
+            check_output(self._output, MODEL)
+            write_atomically(previous_of(self._output), replaced, MODEL)
         model.save(self._output)
         if model.refiner:
             self.save(state, choices._replace(networks=_networks_digest(model, split)))

@@ -6,19 +6,20 @@ from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from cascade.backends import start_device
 from cascade.data.classes import ClassChoice, ClassNames
 from cascade.data.inputs import Inputs, read_inputs
 from cascade.data.sources import Source
 from cascade.errors import CascadeError, OptionError, check_type
-from cascade.files import PathLike, check_writable, write_atomically
+from cascade.files import GENERATED, PathLike, check_output, write_atomically
 from cascade.model.refiner import check_classes
 from cascade.model.value import Cascade
 from cascade.progress import Note, Progress, Verdict, Warn, callback
 from cascade.threads import thread_count
 from cascade.training.budget import seconds_saved_by_gpu
-from cascade.training.checkpoint import Checkpoints, Choices, beside
+from cascade.training.checkpoint import Checkpoints, Choices, beside, check_outputs
 from cascade.training.commands import command_with
 from cascade.training.job import Job, Machine
 from cascade.training.options import Options, resolve, to_toml
@@ -92,13 +93,13 @@ def train(
     # Split.
     if choices is None:
         fixed = [key for key, value in options.items() if value is not None]
-        choices = _choose(inputs, asked, n_trials, fixed, machine, progress)
+        tuned_file = beside(output, "tuned.toml") if n_trials and output is not None else None
+        if tuned_file:
+            check_output(tuned_file, GENERATED, [config])
+        choices = _choose(inputs, asked, n_trials, fixed, machine, tuned_file, progress)
     elif not choices.holds_out_scenes and val is None:
         inputs = inputs._replace(validation=[])
     chosen = replace(asked, **choices.tuned)
-    if n_trials and output is not None:
-        write_atomically(path := beside(output, "tuned.toml"), to_toml(chosen).encode())
-        progress(Note(f"Wrote the best options to {path}; --config takes it in place of --tune."))
     whole_scenes = choices.holds_out_scenes
     job = Job(inputs, chosen, choices.channel, machine, progress, holds_out_scenes=whole_scenes)
     if job.split.held.scenes:
@@ -147,7 +148,7 @@ def _check_arguments(output: PathLike | None, resume: bool, refine: bool) -> Non
 
         require_torch()
     if output is not None:
-        check_writable(output)
+        check_outputs(output, resume)
     elif resume:
         raise OptionError("resume needs the output of the run to go on with")
 
@@ -158,11 +159,16 @@ def _choose(
     n_trials: int,
     fixed: Collection[str],
     machine: Machine,
+    tuned_file: Path | None,
     progress: Progress,
 ) -> Choices:
     trials = Trials(inputs, machine, progress)
     channel = trials.best_channel(options) if options.channel == "auto" else None
     tuned = trials.best_options(options, channel, n_trials, fixed) if n_trials else {}
+    if tuned_file:
+        config = f"# Written by `cascade train --tune`.\n{to_toml(replace(options, **tuned))}"
+        write_atomically(tuned_file, config.encode(), GENERATED)
+        progress(Note(f"Wrote the best options to {tuned_file}, which --config takes."))
     return Choices(True, tuned, channel, "")
 
 

@@ -88,11 +88,11 @@ def test_the_grouped_curve_is_what_cv2_reports_margin_and_all():
     result = evaluate("margin.xml", "info.txt", merge="group", **SMALL)
     detect = partial(cv2.CascadeClassifier("margin.xml").detectMultiScale, maxSize=(30, 30))
     for point in result.curve.points:
-        boxes = [detect(s.read(), 1.1, point.setting) for s in result.scenes]
+        boxes = [detect(s.grey(), 1.1, point.setting) for s in result.scenes]
         assert point.found + point.false_boxes == sum(map(len, boxes))
     assert len({point[1:3] for point in result.curve.points}) > 1
     (false,) = result.false_boxes
-    assert detect(false.scene.read(), 1.1, result.shown.setting).tolist() == [list(false.box)]
+    assert detect(false.scene.grey(), 1.1, result.shown.setting).tolist() == [list(false.box)]
 
 
 def test_each_threshold_gives_what_the_detector_gives():
@@ -100,7 +100,7 @@ def test_each_threshold_gives_what_the_detector_gives():
     assert len(result.curve.points) > 1
     for point in [*result.curve.points, result.default, result.shown]:
         detector = cascade.Detector(SPOTS, threshold=point.setting)
-        reported = sum(len(detector.detect(scene.read()).boxes) for scene in result.scenes)
+        reported = sum(len(detector.detect(scene.grey()).boxes) for scene in result.scenes)
         assert point.found + point.false_boxes == reported
 
 

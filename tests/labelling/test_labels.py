@@ -134,7 +134,7 @@ def test_a_videos_frames_lie_apart_and_become_files_when_labelled(tmp_path):
     assert offered == [0, 4, 2, 6, 1, 5, 3, 7]
     finish(session, 4, BOX)
     (picture,) = read_pictures(tmp_path / "labels.json")
-    assert picture.read().mean() == pytest.approx(3 * 40, abs=2.5)
+    assert picture.grey().mean() == pytest.approx(3 * 40, abs=2.5)
     assert len(list((tmp_path / "labels_frames").iterdir())) == 1
     assert opened(tmp_path, str(tmp_path / "a.mp4")).overview()["statuses"] == "nnnndnnn"
 

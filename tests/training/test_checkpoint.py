@@ -77,9 +77,29 @@ def test_a_damaged_checkpoint_is_refused(train, tmp_path, keep):
         train(output=tmp_path / "model.xml", resume=True)
 
 
+def test_the_model_that_is_replaced_is_kept(train, tmp_path):
+    output = tmp_path / "model.xml"
+    first = train(output=output, stages=1)
+    for _ in range(2):  # the same model again replaces nothing worth keeping
+        train(output=output, stages=2)
+        assert cascade.load(tmp_path / "model.previous.xml") == first
+
+
+@pytest.mark.parametrize(
+    "ending", ["xml", "checkpoint", "partial.xml", "previous.xml", "tuned.toml"]
+)
+def test_a_users_file_is_refused_before_training(train, events, tmp_path, ending):
+    (tmp_path / f"model.{ending}").write_text("<annotations/>")
+    with pytest.raises(cascade.CascadeError, match="would be lost"):
+        train(output=tmp_path / "model.xml", tune=1)
+    assert "Trial" not in str(events)
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["<annotations/>"]
+
+
 def test_a_full_disk_damages_nothing(train, tmp_path, monkeypatch):
     output = tmp_path / "model.xml"
-    output.write_text("an earlier model")
+    earlier = train(stages=1)
+    earlier.save(output)
     writes = iter(range(3, -99, -1))
 
     def fsync(_):
@@ -90,6 +110,6 @@ def test_a_full_disk_damages_nothing(train, tmp_path, monkeypatch):
         patch.setattr(os, "fsync", fsync)
         with pytest.raises(cascade.CascadeError, match="No space left"):
             train(output=output)
-    assert output.read_text() == "an earlier model"
+    assert cascade.load(output) == earlier
     assert not list(tmp_path.glob(".*"))
     assert train(output=output, resume=True) == train()

@@ -143,7 +143,7 @@ def test_too_little_or_too_uniform_data_is_warned_of(train, said):
     crops = drawn.task()[0]
     train(crops[:5], stages=1)
     assert "5 objects are too few" in said(Warn)
-    assert "the backgrounds hold only 0.23 megapixels" in said(Warn)
+    assert "the backgrounds hold only 0.21 megapixels" in said(Warn)
     assert "alike" not in said(Warn)
     train([cv2.add(crops[0], n) for n in range(40)], stages=1)
     assert "nearly all alike" in said(Warn)

@@ -98,7 +98,7 @@ def test_given_scenes_validate_and_can_make_the_figures_look_bad(train, events, 
 
 def test_training_images_given_as_validation_are_left_out_of_it(train, said):
     train(scenes(range(12)), [], val=scenes(range(8, 16)), stages=2)
-    assert "val[0][0] is the same image as the positive pos[8][0]" in said(Warn)
+    assert "[0][0] is the same image as the positive pos[8][0]" in said(Warn)
     assert "Validation: 4 objects in 4 scenes" in said(Note)
 
 

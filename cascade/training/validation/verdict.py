@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from cascade.errors import CascadeError
 from cascade.files import PathLike
 from cascade.media.images import write_image
 from cascade.media.sheet import contact_sheet
@@ -112,8 +113,12 @@ def give_verdict(
     causes = list(causes_of(run))
     # In grey, things of another colour look like the object too.
     if suspects and not any(cause.name.startswith("colour") for cause in causes):
-        if sheet:
-            write_image(sheet, contact_sheet(suspects.windows)[0])
+        try:
+            if sheet:
+                write_image(sheet, contact_sheet(suspects.windows)[0])
+        except CascadeError as error:  # the model is written, so the verdict must still follow
+            progress(Warn(str(error)))
+            sheet = None
         causes.insert(len(causes) if real else 0, objects_among_backgrounds(suspects, sheet))
     figures = _figures(run.validated.ours, "image") if run.validated and real else ""
     lines = [f"the model is {verdict.word}" + (f": it {figures}." if figures else ".")]
