@@ -48,7 +48,7 @@ def open_page(session: "Session", port: int, with_browser: bool, console: Consol
     type=click.IntRange(0, 65535),
     default=0,
     metavar="N",
-    help="The port to listen on, as for an SSH tunnel.  [default: any free one]",
+    help="The port to listen on, as for an SSH tunnel.  [default: the last one, or any]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the link.")
 def command(
@@ -73,6 +73,9 @@ def command(
         try:
             open_page(session, port, not no_browser, console)
         finally:
+            if n_left := sum(labels[path].status != "done" for path in session.paths):
+                left = f"{n_left:,} of {count(len(session.paths), 'picture')}"
+                console(Note(f"Not finished, and so not trained on: {left}."))
             if n_done := sum(record.status == "done" for record in labels.records.values()):
                 classes = {r.label for record in labels.records.values() for r in record.objects}
                 flags = " --class all --refine" if len(classes) > 1 else ""

@@ -107,6 +107,8 @@ class SourceReader:
     ) -> None:
         self.role, self.notices, self.size = role, notices, size
         self.classes = ClassChoice(class_name)
+        self.class_names: list[str] = []  # in the order that the sets declare, the unused too
+        self.passed_over: Path | None = None  # a label file that is not read as a folder's labels
         self._backgrounds: list[ListedImage] = []
         self._splits = Splits(SPLITS_BY_ROLE[role], with_validation)
 
@@ -172,6 +174,7 @@ class SourceReader:
 
     def _chosen(self, labelled: LabelledSet) -> list[ListedImage]:
         """With the boxes of the classes asked for. For backgrounds, those are the ones to avoid."""
+        self.class_names += labelled.names.values()
         return self.classes.apply(labelled, None if self.role == "neg" else self.notices.progress)
 
     def _from_set(self, labelled: LabelledSet) -> list[ListedImage]:
@@ -202,7 +205,7 @@ class SourceReader:
         return _merged(labelled + images)
 
     def _from_folder(self, path: Path) -> list[ListedImage]:
-        folder = read_folder(path, self._splits, self.notices)
+        folder = read_folder(path, self._splits, self.notices, self.passed_over)
         if folder.other_splits:
             left_out = f"{count(len(folder.other_splits), 'image')} outside the chosen split"
             self.notices.progress(Note(f"Leaving out {left_out}, such as {folder.other_splits[0]}"))

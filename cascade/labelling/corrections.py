@@ -12,12 +12,13 @@ from cascade.labelling.record import Record, Region
 # A proposal is shown from one of these scores up. The best is near 0.3 on cows and 0.7 on cards.
 THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
 FIRST_THRESHOLD = 0.5
-RELUCTANCE = 10  # a threshold that lies 0.1 from the first must have saved a tenth of these actions
+RELUCTANCE = 10  # moving the threshold by 0.1 from the first must save 0.1 times this many actions
 RIGHT_IOU = 0.5
 NEAR_IOU = 0.1  # from here up, a wrong box is adjusted rather than deleted and drawn again
 # A finished picture is disputed only in clear cases, since each costs the user a look.
 SURE_SCORE, SAME_OBJECT_IOU = 0.75, 0.3
-# Learning from a picture takes a false box far below this, but not an object that lacks its label.
+# Once the model has learned from a picture, its false boxes there score far below this. An object
+# whose label was forgotten still scores above it, because it looks like the labelled ones.
 LINGERING_SCORE = 0.15
 
 
@@ -38,7 +39,7 @@ class Dispute(NamedTuple):
     unfound: list[Box]  # labels where there is not even an unlikely proposal
 
 
-def shown(proposals: list[Region], threshold: float) -> list[Region]:
+def shown(proposals: Sequence[Region], threshold: float) -> list[Region]:
     return [proposal for proposal in proposals if (proposal.score or 0) >= threshold]
 
 

@@ -1,9 +1,10 @@
 """Which picture comes next."""
 
 from collections import deque
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain
 
+from cascade.labelling.corrections import shown
 from cascade.labelling.labels import Labels
 from cascade.labelling.likeness import Thumbnail, novelty
 from cascade.labelling.record import Region
@@ -12,6 +13,7 @@ WAITING = ("open", "unchecked", "new")  # the statuses that are offered, the mos
 CHOICE = 12  # pictures that are looked at ahead, to choose among
 COMPARED = 200  # the latest finished pictures, against which one must be new
 LEAST_DOUBT = 0.1  # so that novelty decides where the model has none
+CONFIDENT_DOUBT = 0.5  # a picture is confident up to this doubt for each proposal that is shown
 
 
 def spread(n: int) -> list[int]:
@@ -23,6 +25,11 @@ def doubt(proposals: Iterable[Region], threshold: float) -> float:
     """Each proposal adds 1 if it is on the verge of being shown, and 0 if it is sure either way."""
     scores = (proposal.score or 0 for proposal in proposals)
     return sum(min(score / threshold, (1 - score) / (1 - threshold)) for score in scores)
+
+
+def is_confident(proposals: Sequence[Region], threshold: float) -> bool:
+    """Whether the picture may be offered among a screenful. One without a proposal never is."""
+    return doubt(proposals, threshold) < CONFIDENT_DOUBT * len(shown(proposals, threshold))
 
 
 class Order:

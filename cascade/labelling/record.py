@@ -1,7 +1,8 @@
 """What is known about one picture."""
 
 import hashlib
-from typing import Literal, NamedTuple
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Self
 
 from cascade.boxes import Box
 from cascade.units import Size
@@ -26,6 +27,11 @@ class Record(NamedTuple):
     @property
     def objects(self) -> list[Region]:
         return [region for region in self.regions if not region.ignored]
+
+    def relabelled(self, labels: Sequence[int | None]) -> Self:
+        """With each class index replaced by its entry in `labels`. None drops a class's objects."""
+        kept = (r for r in self.regions if r.ignored or labels[r.label] is not None)
+        return self._replace(regions=tuple(r._replace(label=labels[r.label] or 0) for r in kept))
 
     @property
     def revision(self) -> str:

@@ -1,19 +1,21 @@
 """Serves the page and a session, to this machine alone, and only under a secret path."""
 
+import contextlib
 import logging
+import os
 import re
 import secrets
 import socket
 import threading
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
 
 from flask import Flask, Response, abort, jsonify, request, send_from_directory
 from waitress.server import create_server
 
 from cascade.errors import CascadeError
 from cascade.labelling.coco import Json
-from cascade.labelling.labels import Conflict
+from cascade.labelling.labels import Conflict, hidden_beside
 from cascade.labelling.session import Session
 
 LOOPBACK = "127.0.0.1"
@@ -38,7 +40,9 @@ def make_app(session: Session, token: str, finish: Callable[[], None]) -> Flask:
         if not OWN_HOST.fullmatch(request.headers.get("Host", "")):
             abort(403, "This page is served only as localhost.")
         if not secrets.compare_digest(request.path.split("/")[1].encode(), token.encode()):
-            abort(403, "Open the link that `cascade label` printed. It is new at each start.")
+            abort(
+                403, "This link is stale or incomplete. Open the one that `cascade label` printed."
+            )
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -68,25 +72,29 @@ def make_app(session: Session, token: str, finish: Callable[[], None]) -> Flask:
     def get_picture(index: int) -> Json:
         return session.picture(index)
 
-    @app.put(picture)
-    def put_picture(index: int) -> Json:
-        return {"revision": session.put(index, request.get_json())}
+    @app.put(f"/{token}/pictures")
+    def put_pictures() -> Json:
+        return {"revisions": session.put(request.get_json())}
 
     @app.get(f"{picture}/image")
     def image(index: int) -> Response:
-        return Response(session.jpeg(index), mimetype="image/jpeg")
+        return Response(session.jpeg(index, "small" in request.args), mimetype="image/jpeg")
 
     @app.get(f"{picture}/proposals")
     def proposals(index: int) -> Json:
         return session.proposals(index)
 
     @app.post(f"/{token}/classes")
-    def name_class() -> Json:
-        names: Any = request.get_json()
-        if not (isinstance(names, dict) and isinstance(names.get("name"), str)):
+    def change_class() -> Json:
+        sent = request.get_json()
+        if not (isinstance(sent, dict) and all(isinstance(word, str) for word in sent.values())):
             abort(400, "A class needs a name.")
-        session.labels.name_class(names["name"], names.get("oldName"))
-        return session.overview()
+        return {"ticket": session.change_class(sent.get("old"), sent.get("new"), sent.get("undo"))}
+
+    @app.route(f"/{token}/training", methods=["POST", "DELETE"])
+    def training() -> Json:
+        (session.final_model.start if request.method == "POST" else session.final_model.stop)()
+        return session.final_model.report
 
     @app.post(f"/{token}/finish")
     def end() -> Response:
@@ -97,15 +105,33 @@ def make_app(session: Session, token: str, finish: Callable[[], None]) -> Flask:
     return app
 
 
-def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
-    """Until the page says that it has finished, or Ctrl-C. Port 0 is any that is free."""
+def _listen(port: int, memo: Path) -> tuple[socket.socket, str]:
+    """The socket and the token: those of the last run if possible, so that its tab can save.
+
+    `memo` keeps them, and is trusted only if no other user can read it.
+    """
+    listener, token = None, secrets.token_urlsafe(16)
+    with contextlib.suppress(OSError, ValueError, OverflowError):
+        if os.name == "nt" or not memo.stat().st_mode & 0o077:
+            last_port, token = memo.read_text().split()
+            listener = socket.create_server((LOOPBACK, port or int(last_port)))
     try:
-        listener = socket.create_server((LOOPBACK, port))
+        listener = listener or socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise CascadeError(
             f"cannot listen on port {port}: {error.strerror}. Give another --port, or none."
         ) from None
-    token, finished = secrets.token_urlsafe(16), threading.Event()
+    with contextlib.suppress(OSError):
+        memo.unlink(missing_ok=True)
+        memo.touch(0o600, exist_ok=False)
+        memo.write_text(f"{listener.getsockname()[1]} {token}\n")
+    return listener, token
+
+
+def serve(session: Session, port: int, announce: Callable[[str], None]) -> None:
+    """Until the page says that it has finished, or Ctrl-C. Port 0 is the last one, or any."""
+    listener, token = _listen(port, hidden_beside(session.labels.path, "link"))
+    finished = threading.Event()
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)  # a busy moment is no news
     server = create_server(
         make_app(session, token, finished.set),

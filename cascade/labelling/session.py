@@ -1,8 +1,8 @@
 """What the page can ask for and do, as JSON values. A picture is named by its place in the list."""
 
 import threading
+import zlib
 from collections.abc import Collection, Iterable
-from pathlib import Path
 from typing import Any, Self, get_args
 
 import cv2
@@ -10,18 +10,35 @@ import numpy as np
 
 from cascade.detection.detector import Detector
 from cascade.errors import CascadeError
-from cascade.labelling.coco import Json, region_from
+from cascade.labelling.coco import Json, file_name, region_from
 from cascade.labelling.corrections import Corrections
-from cascade.labelling.labels import DEFAULT_CLASS, Labels
+from cascade.labelling.final_model import FinalModel
+from cascade.labelling.labels import Conflict, Labels
 from cascade.labelling.learner import FIRST_BOXES, Learner
+from cascade.labelling.order import is_confident
 from cascade.labelling.pictures import Pictures
-from cascade.labelling.record import Record, Region, Status
+from cascade.labelling.record import Record, Records, Region, Status
 
 JPEG_QUALITY = 92
+THUMBNAIL_SIDE = 640
 
 
 def _as_json(regions: Iterable[Region]) -> list[Json]:
     return [region._asdict() for region in regions]
+
+
+def _record_from(change: Json, n_classes: int) -> Record:
+    """Raises KeyError, TypeError, ValueError or OverflowError on what is no record."""
+    status, (width, height) = change["status"], map(int, change["size"])
+    regions = [
+        region_from(r["box"], r["label"], r["ignored"], r["score"]) for r in change["regions"]
+    ]
+    if status not in get_args(Status) or any(not 0 <= r.label < n_classes for r in regions):
+        raise ValueError("there is no such status or class")
+    if status == "done":  # what was not accepted is no label
+        regions = [region for region in regions if region.score is None]
+    record = Record(status, tuple(regions), (width, height), bool(change.get("confirmed")))
+    return Record() if status == "new" else record
 
 
 class Session:
@@ -36,40 +53,51 @@ class Session:
     ) -> None:
         self.pictures, self.labels = pictures, labels
         self.paths = list(pictures.names)
-        self.learner = Learner(pictures, labels, given)
+        self.learner, self._given = Learner(pictures, labels, given), given
+        self.final_model = FinalModel(labels.path)
         self._shown_path = shown_path or str(labels.path)
         self._indices = {path: index for index, path in enumerate(self.paths)}
-        self._changed = threading.Event()
+        # A change names its picture by id, which still holds after a restart with other pictures.
+        self._by_id = {file_name(path, labels.folder): path for path in self.paths}
+        self._list_checksum = zlib.crc32(ascii(list(self._by_id)).encode())
+        self._tally: tuple[Records | None, str, list[int]] = None, "", []
+        self._changed, self._has_ended = threading.Event(), False
         self._thread = threading.Thread(target=self._learn, name="learner")
         if not labels.classes:
-            labels.class_index(DEFAULT_CLASS)
+            labels.class_index("")
 
     def __enter__(self) -> Self:
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._has_ended = True
         self.learner.stopping.set()
         self._changed.set()
+        self.final_model.stop()
         self._thread.join()
 
     def _learn(self) -> None:
-        while not self.learner.stopping.is_set():
+        while not self._has_ended:
             if not self.learner.work():
                 self._changed.wait()
                 self._changed.clear()
 
     def overview(self) -> Json:
-        records, learner = self.labels.records, self.learner
-        finished = [record for record in records.values() if record.status == "done"]
-        labels = [region.label for record in finished for region in record.objects]
-        classes, trials = self.labels.classes, learner.quality()
+        records, learner, classes = self.labels.records, self.learner, self.labels.classes
+        if self._tally[0] is not records:
+            letters = "".join(records[p].status[0] if p in records else "n" for p in self.paths)
+            finished = (record for record in records.values() if record.status == "done")
+            labels = [region.label for record in finished for region in record.objects]
+            self._tally = records, letters, np.bincount(np.array(labels, int)).tolist()
+        (_, statuses, counts), trials = self._tally, learner.quality()
         return {
             "file": self._shown_path,
-            # A letter for each picture: the first of its status.
-            "statuses": "".join(records[p].status[0] if p in records else "n" for p in self.paths),
+            "list": self._list_checksum,
+            "statuses": statuses,  # a letter for each picture: the first of its status
             "classes": classes,
-            "counts": np.bincount(labels, minlength=len(classes)).tolist(),
+            "counts": counts + [0] * (len(classes) - len(counts)),
+            "final": self.final_model.report,
             "disputed": sorted(self._indices[path] for path in learner.disputes()),
             "model": {
                 "ready": learner.propose is not None,
@@ -93,7 +121,9 @@ class Session:
         record, dispute = self.labels[path], self.learner.disputes().get(path)
         return {
             "index": index,
+            "id": file_name(path, self.labels.folder),
             "name": self.pictures.names[path],
+            "size": record.size,
             "status": record.status,
             "regions": _as_json(record.regions),
             "confirmed": record.confirmed,
@@ -102,48 +132,52 @@ class Session:
             "unfound": dispute.unfound if dispute else [],
         }
 
-    def jpeg(self, index: int) -> bytes:
+    def jpeg(self, index: int, small: bool) -> bytes:
         """Encoded anew, so that the page shows the pixels that training reads, and only pixels."""
         pixels = self.pictures.read(self.paths[index])
+        if small and (scale := THUMBNAIL_SIDE / max(pixels.shape)) < 1:
+            size = [max(1, round(side * scale)) for side in pixels.shape[1::-1]]
+            pixels = np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
         encoded, content = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])
         if not encoded:
             raise CascadeError(f"{self.paths[index]} has a side too long to show. Scale it down.")
         return content.tobytes()
 
     def proposals(self, index: int) -> Json:
-        propose = self.learner.propose
-        regions = _as_json(propose(self.paths[index])) if propose else None
-        return {"regions": regions, "threshold": self.learner.threshold}
+        path, propose, threshold = self.paths[index], self.learner.propose, self.learner.threshold
+        if propose is None:
+            return {"regions": None}
+        regions = propose(path)
+        return {
+            "regions": _as_json(regions),
+            "threshold": threshold,
+            "confident": is_confident(regions, threshold),
+            "size": self.pictures.read(path).shape[1::-1],
+        }
 
-    def put(self, index: int, change: Any) -> str:
-        """Save a picture's status and regions, and return its new revision."""
-        path = self.paths[index]
+    def put(self, change: Any) -> list[str]:
+        """Save the records of some pictures, all or none, and return their new revisions."""
         try:
-            status, revision = change["status"], change["revision"]
-            regions = [
-                region_from(r["box"], r["label"], r["ignored"], r["score"])
-                for r in change["regions"]
-            ]
-            classes = range(len(self.labels.classes))
-            if status not in get_args(Status) or any(r.label not in classes for r in regions):
-                raise ValueError("there is no such status or class")
+            sent = {self._by_id[picture["id"]]: picture for picture in change["pictures"]}
+            records = {p: _record_from(each, len(self.labels.classes)) for p, each in sent.items()}
+            revisions = {path: picture["revision"] for path, picture in sent.items()}
+            classes = list(change["classes"])
         except (KeyError, TypeError, ValueError, OverflowError) as error:
-            raise CascadeError(f"That change cannot be read: {error}. Reload the page.") from None
-        if status == "done":  # what was not accepted is no label
-            regions = [region for region in regions if region.score is None]
-        record = Record()
-        if status != "new":
-            size = self._size(path) if regions or status == "done" else (0, 0)
-            record = Record(status, tuple(regions), size, bool(change.get("confirmed")))
-        self.labels.put(path, record, revision)
+            raise Conflict(f"That change does not fit these pictures: {error}.") from None
+        for path, record in records.items():
+            if record.regions or record.status == "done":
+                self.pictures.keep(path)
+        self.labels.put(records, revisions, classes)
         self._changed.set()
-        return record.revision
+        return [record.revision for record in records.values()]
 
-    def _size(self, path: str) -> tuple[int, int]:
-        """Of a picture that is about to have labels, and so must be a file."""
-        known = self.labels[path].size
-        if all(known) and Path(path).exists():
-            return known
-        self.pictures.keep(path)
-        height, width = self.pictures.read(path).shape[:2]
-        return width, height
+    def change_class(self, old: str | None, new: str | None, undo: str | None) -> str:
+        """Returns the ticket that undoes it."""
+        records, n_classes = self.labels.records, len(self.labels.classes)
+        ticket = self.labels.undo(undo) if undo else self.labels.change_class(old, new)
+        if self.labels.records is not records or len(self.labels.classes) < n_classes:
+            # The class indices that the learner knows are outdated.
+            self.learner.stopping.set()
+            self.learner = Learner(self.pictures, self.labels, self._given)
+            self._changed.set()
+        return ticket

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cascade.detection.detections import Detections
 from cascade.files import Kind, PathLike, check_output, write_atomically
-from cascade.labelling.coco import absolute, frames_folder, read_own, to_coco
+from cascade.labelling.coco import Encoder, Project, absolute, frames_folder, read_own
 from cascade.labelling.labels import DEFAULT_CLASS
 from cascade.labelling.likeness import Thumbnail, novelty, thumbnail
 from cascade.labelling.pictures import frame_name
@@ -18,7 +18,7 @@ FRAME_GAP = 10  # closer frames teach the same thing
 
 def _holds_only_unchecked(path: Path) -> bool:
     own = read_own(path)
-    return own is not None and all(record.status == "unchecked" for record in own[1].values())
+    return own is not None and all(record.status == "unchecked" for record in own.records.values())
 
 
 UNCHECKED = Kind("a file of unchecked detections alone", _holds_only_unchecked)
@@ -61,6 +61,6 @@ class UncheckedLabels:
     def write(self) -> int:
         """Returns the number of pictures."""
         classes = list(self._classes) or [DEFAULT_CLASS]
-        content = to_coco(self.path, classes, self._records, "unchecked")
-        write_atomically(self.path, content, UNCHECKED)
+        encode = Encoder(absolute(self.path.parent), "unchecked")
+        write_atomically(self.path, encode(Project(classes, self._records, [])), UNCHECKED)
         return len(self._records)

@@ -10,6 +10,7 @@ from discs import HEIGHT, WIDTH, disc_scene, write_discs
 
 from cascade import CascadeError, Detections
 from cascade.data.sources import read_pictures
+from cascade.labelling import coco
 from cascade.labelling.labels import Conflict, Labels
 from cascade.labelling.record import Record, Region
 from cascade.labelling.session import Session
@@ -36,13 +37,13 @@ def opened(folder, *sources):
 
 def finish(session, index, *boxes):
     regions = [Region(box)._asdict() for box in boxes]
-    revision = session.picture(index)["revision"]
-    session.put(index, {"status": "done", "regions": regions, "revision": revision})
+    picture = session.picture(index) | {"status": "done", "regions": regions, "size": SIZE}
+    session.put({"pictures": [picture], "classes": session.labels.classes})
 
 
 def test_all_is_kept_but_only_finished_pictures_are_read_as_labels(tmp_path, photos):
     labels = opened(tmp_path, "photos").labels
-    labels.name_class("bär <&>")
+    labels.change_class(None, "bär <&>")
     records = {
         photos[0]: Record("done", (Region(BOX, 1), Region(OTHER, ignored=True)), SIZE, True),
         photos[1]: Record("done", (), SIZE),
@@ -68,18 +69,19 @@ def test_a_project_can_be_moved(tmp_path, photos):
 def test_a_change_to_what_has_changed_since_is_refused(tmp_path, photos):
     labels, second_server = opened(tmp_path, "photos").labels, opened(tmp_path, "photos").labels
     mine, theirs = (Record("open", (Region(box),), SIZE) for box in (BOX, OTHER))
+    new = dict.fromkeys(photos, Record().revision)
     for _ in range(2):  # as when the first answer was lost
-        labels.put(photos[0], mine, Record().revision)
+        labels.put({photos[0]: mine}, new, [])
     with pytest.raises(Conflict):
-        labels.put(photos[0], theirs, Record().revision)
+        labels.put({photos[0]: theirs}, new, [])
     with pytest.raises(CascadeError, match="changed by another program"):
-        second_server.put(photos[1], theirs, Record().revision)
+        second_server.put({photos[1]: theirs}, new, [])
     assert Labels(labels.path).records == {photos[0]: mine}
 
 
 def test_a_change_that_cannot_be_written_does_not_count(tmp_path, photos):
     session = opened(tmp_path / "out", "photos")
-    (tmp_path / "out").rmdir()
+    shutil.rmtree(tmp_path / "out")
     (tmp_path / "out").touch()
     with pytest.raises(CascadeError, match="cannot write"):
         finish(session, 0, BOX)
@@ -90,6 +92,7 @@ def test_a_change_that_cannot_be_written_does_not_count(tmp_path, photos):
     ("content", "message"),
     [
         ('{"images": [], "annotations": []}', "changes no file but its own"),
+        ('{"info": {"generator": "cascade label"}, "catego', "is cut off"),
         ("[1, 2", "changes no file but its own"),
         ('{"info": {"generator": "cascade label"}, "categories": []}', "'images' is missing"),
     ],
@@ -106,11 +109,34 @@ def test_labels_of_another_format_are_copied_and_left_alone(tmp_path, photos, so
     info, text = tmp_path / "photos/info.txt", "0.png 1 10 20 30 40\n1.png 0\n"
     info.write_text(text)
     session = opened(tmp_path, source)
-    assert session.labels.records == {photos[0]: Record("done", (Region(BOX),), SIZE)}
-    assert session.overview()["statuses"] == ("dnnn" if source == "photos" else "dn")
+    assert session.labels[photos[0]] == Record("done", (Region(BOX),), SIZE)
+    assert session.overview()["statuses"] == ("ddnn" if source == "photos" else "dd")
     finish(session, 0, OTHER)
     assert opened(tmp_path, source).labels[photos[0]].regions == (Region(OTHER),)
     assert info.read_text() == text
+
+
+def test_a_save_encodes_only_the_picture_that_changed(tmp_path, photos, monkeypatch):
+    opened(tmp_path, "photos").labels.update(
+        dict.fromkeys(photos, Record("done", (Region(BOX),), SIZE))
+    )
+    session, encoded, encode = opened(tmp_path, "photos"), [], coco._annotation
+    monkeypatch.setattr(
+        coco, "_annotation", lambda region: encoded.append(region) or encode(region)
+    )
+    finish(session, 1, OTHER, BOX)
+    assert encoded == [Region(OTHER), Region(BOX)]
+    boxes = json.loads(session.labels.path.read_text())["annotations"]
+    assert len({box["id"] for box in boxes}) == 5
+
+
+def test_a_merged_class_does_not_come_back_with_its_source(tmp_path, photos):
+    saved = UncheckedLabels("found.json")
+    saved.add_image(photos[0], SIZE, FOUND)
+    saved.write()
+    opened(tmp_path, "found.json").labels.change_class("cat", "dog")
+    for source in ("found.json", "labels.json"):
+        assert opened(tmp_path, source).labels.classes == ["dog"]
 
 
 def test_the_file_may_lie_among_the_pictures(tmp_path, photos):

@@ -13,7 +13,12 @@ from cascade.labelling.session import Session
 from cascade.labelling.sources import gather
 
 REGION = {"box": [1, 2, 3, 4], "label": 0, "ignored": False, "score": None}
-CHANGE = {"status": "done", "regions": [REGION], "revision": Record().revision}
+CHANGE = {"id": "photos/0.png", "status": "done", "regions": [REGION], "size": [240, 160]}
+CHANGE |= {"revision": Record().revision}
+
+
+def put(client, *pictures, classes=("object",)):
+    return client.put("/token/pictures", json={"pictures": pictures, "classes": classes})
 
 
 @pytest.fixture
@@ -53,7 +58,7 @@ def test_a_file_that_is_no_image_is_named_and_can_be_skipped(client):
     response = client.get("/token/pictures/1/image")
     assert "broken.png" in response.json["error"]
     assert "private" not in response.text
-    client.put("/token/pictures/1", json=CHANGE | {"status": "skipped", "regions": []})
+    put(client, CHANGE | {"id": "photos/broken.png", "status": "skipped", "regions": []})
     assert client.get("/token/overview").json["statuses"] == "ns"
 
 
@@ -62,6 +67,8 @@ def test_a_file_that_is_no_image_is_named_and_can_be_skipped(client):
     [
         [],
         CHANGE | {"status": "gone"},
+        CHANGE | {"id": "photos/another.png"},
+        CHANGE | {"revision": "older"},
         CHANGE | {"regions": [REGION | {"label": 1}]},
         CHANGE | {"regions": [REGION | {"box": [1, 2, 0, 4]}]},
         CHANGE | {"regions": [REGION | {"box": [1, 2, float("inf"), 4]}]},
@@ -69,12 +76,12 @@ def test_a_file_that_is_no_image_is_named_and_can_be_skipped(client):
     ],
 )
 def test_a_change_that_makes_no_sense_is_refused(client, session, change):
-    assert client.put("/token/pictures/0", json=change).status_code == 422
+    assert put(client, CHANGE | {"id": "photos/broken.png"}, change).status_code == 409
     assert not session.labels.path.exists()
 
 
 def test_a_proposal_in_a_finished_picture_is_no_label(client, session):
-    client.put("/token/pictures/0", json=CHANGE | {"regions": [REGION, REGION | {"score": 0.9}]})
+    put(client, CHANGE | {"regions": [REGION, REGION | {"score": 0.9}]})
     assert session.labels[session.paths[0]].regions == (Region((1, 2, 3, 4)),)
 
 
@@ -82,10 +89,14 @@ def test_classes_are_added_and_renamed_but_never_doubled(client):
     def name(**names):
         return client.post("/token/classes", json=names)
 
-    assert name(name="cat", oldName="object").json["classes"] == ["cat"]
-    assert name(name=" dog ").json["classes"] == ["cat", "dog"]
-    assert name(name="Cat").status_code == name(name=" ").status_code == 422
-    assert name(name="cow", oldName="object").status_code == 409
+    name(old="object", new="cat")
+    ticket = name(new=" dog ").json["ticket"]
+    assert client.get("/token/overview").json["classes"] == ["cat", "dog"]
+    assert name(new="Cat").status_code == name(new=" ").status_code == name().status_code == 422
+    assert name(new="cow", old="object").status_code == 409
+    assert put(client, CHANGE).status_code == 409  # it was made under the old names
+    assert put(client, CHANGE, classes=["cat", "dog"]).status_code == 200
+    assert name(undo=ticket).status_code == 409  # that would take back the picture too
 
 
 def test_a_port_in_use_is_named(session):

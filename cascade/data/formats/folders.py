@@ -216,11 +216,17 @@ def _warn_of_labels_above(folder: Path, notices: Notices) -> None:
             )
 
 
-def read_folder(folder: Path, splits: Splits, notices: Notices) -> Folder:
+def read_folder(
+    folder: Path, splits: Splits, notices: Notices, passed_over: Path | None = None
+) -> Folder:
     images: list[str] = []
     others: list[str] = []
     for file in find_files(folder):
         (images if is_image_name(file) else others).append(file)
+    if passed_over and passed_over.exists():
+        others = [
+            f for f in others if not (f.endswith(passed_over.name) and passed_over.samefile(f))
+        ]
     if description := find_description(folder):
         return Folder(read_description(description, splits, notices), [], [], [], others, [])
 

@@ -2,14 +2,17 @@
 
 import * as api from "./api.js";
 import { askName, showEnded, toast } from "./dialogs.js";
-import { count } from "./dom.js";
-import { accepted, isProposal } from "./editor.js";
+import { count, countOf } from "./dom.js";
 import { between, moved, resized } from "./geometry.js";
+import { accepted, isProposal } from "./regions.js";
+import { showConfident, showFinished } from "./sheet.js";
+import { showTraining } from "./training.js";
 
 /** @import { Editor } from "./editor.js" */
 /** @import { Point } from "./geometry.js" */
 /** @import { Stage } from "./stage.js" */
-/** The first of the `keys` is shown. Holding one down does nothing more, unless it `repeats`.
+/** The first of the `keys` is shown. Holding one down, or a double click, does nothing more
+ * unless it `repeats`.
  * @typedef {{keys: string[], title: string | (() => string), run: () => unknown,
  *   enabled?: () => unknown, pressed?: () => boolean, primary?: boolean, repeats?: boolean}} Command */
 
@@ -17,37 +20,82 @@ const ZOOM_STEP = 1.4;
 const PAN_STEP = 60; // screen pixels, as are the next two
 const NUDGE = 2;
 const NEW_BOX = 100;
+const LARGE_STEP = 10; // times the ordinary one
 const FAR_EDGES = { left: false, top: false, right: true, bottom: true };
+const TRAINING_TITLES = {
+  idle: "Train the model",
+  running: "Training…",
+  done: "See the verdict",
+  failed: "Training failed",
+};
+const SEEING_MS = 250; // nobody can answer what has been on the screen for less
 
-/** Give the selected box this class, and the next ones that are drawn.
+/** Give the selected box this class, or else the next ones that are drawn.
  * @param {Editor} editor @param {number} label */
 export function chooseClass(editor, label) {
   const { selected } = editor;
-  editor.pen = { label, ignored: false };
-  if (selected) editor.replace(selected, { ...accepted(selected), ...editor.pen });
+  if (selected) editor.replace(selected, { ...accepted(selected), label, ignored: false });
+  else editor.pen = { label, ignored: false };
   editor.onChange();
 }
 
-/** What an arrow key does. @param {Stage} stage @param {Point} way @param {boolean} resizes */
-export function nudge(stage, way, resizes) {
+/** The class of the selected box, or else the one to draw. @param {Editor} editor */
+export const currentLabel = (editor) => (editor.selected ?? editor.pen).label;
+
+/** What an arrow key does. @param {Stage} stage @param {Point} way @param {KeyboardEvent} event */
+export function nudge(stage, way, { shiftKey, altKey, ctrlKey, repeat }) {
   const { editor } = stage;
   const { selected, limit } = editor;
   if (!selected) return stage.pan({ x: -way.x * PAN_STEP, y: -way.y * PAN_STEP });
-  const step = Math.max(1, Math.round(NUDGE / stage.scale));
+  const step = Math.max(1, Math.round(NUDGE / stage.scale)) * (altKey || ctrlKey ? LARGE_STEP : 1);
   const by = { x: way.x * step, y: way.y * step };
-  const box = resizes
+  const box = shiftKey
     ? resized(selected.box, FAR_EDGES, by, limit)
     : moved(selected.box, by, limit);
-  if (box[2] && box[3]) editor.replace(selected, { ...accepted(selected), box });
+  const hasFlipped = shiftKey && (box[0] < selected.box[0] || box[1] < selected.box[1]);
+  if (box[2] && box[3] && !hasFlipped) {
+    editor.replace(selected, { ...accepted(selected), box }, repeat);
+  }
 }
 
-/** @param {Editor} editor @param {string | null} oldName */
-async function nameClass(editor, oldName) {
-  const name = await askName(oldName === null ? "New class" : "Rename the class", oldName ?? "");
+/** @param {Editor} editor */
+async function addClass(editor) {
+  const name = await askName("New class", "");
   if (name === null) return;
-  editor.overview = await api.nameClass(name, oldName);
-  if (oldName === null) chooseClass(editor, editor.overview.classes.length - 1);
-  editor.onChange();
+  await editor.changeClass({ new: name });
+  editor.select(null);
+  chooseClass(editor, editor.overview.classes.length - 1);
+}
+
+/** @param {Editor} editor */
+async function renameClass(editor) {
+  const { classes } = editor.overview;
+  const old = classes[currentLabel(editor)];
+  const name = await askName(`Rename ${old}. Another class's name merges the two.`, old);
+  if (name === null) return;
+  await editor.changeClass({ old, new: name });
+  if (editor.overview.classes.length < classes.length) {
+    toast(`Merged ${old} into ${name}. Z undoes that.`);
+  }
+}
+
+/** @param {Editor} editor */
+async function removeClass(editor) {
+  const old = editor.overview.classes[currentLabel(editor)];
+  if (!confirm(`Remove the class ${old}, and its boxes from every picture?`)) return;
+  await editor.changeClass({ old });
+  toast(`Removed ${old}. Z undoes that.`);
+}
+
+/** @param {Editor} editor */
+async function quit(editor) {
+  const isTraining = editor.overview.final.state === "running";
+  if (isTraining && !confirm("The model is still training. Stop that, and quit?")) return;
+  if (editor.saver.problem) return toast("Some changes are not saved yet.");
+  await editor.saver.queue;
+  const overview = await api.overview();
+  await api.finish().catch(() => {}); // it may be gone before it has answered
+  showEnded(overview);
 }
 
 /** By the place on the page that shows them.
@@ -56,32 +104,52 @@ export function commandsFor(stage) {
   const { editor } = stage;
   const regions = () => editor.picture.regions;
   const proposals = () => regions().filter(isProposal);
-  const target = () => stage.hovered ?? editor.selected;
   const hasImage = () => editor.current.image;
   const classes = () => editor.overview.classes;
 
+  /** A key that was pressed twice must not finish the next picture. @param {() => unknown} run */
+  const onceSeen = (run) => () => performance.now() - editor.shownAt >= SEEING_MS && run();
+
   function accept() {
     if (!regions().length) return toast("There is no box. Draw one, or press E if it is empty.");
+    if (proposals().some((region) => stage.timeInView(region) < SEEING_MS)) {
+      stage.hidesRegions = false;
+      stage.fit();
+      editor.onChange();
+      return toast("There are proposals that you have not seen. Look, then accept again.");
+    }
     return editor.finish("done", regions().map(accepted));
+  }
+
+  async function empty() {
+    const removed = regions().length;
+    await editor.finish("done", []);
+    if (removed) toast(`Emptied that picture: ${count(removed, "box")} removed. Z undoes that.`);
   }
 
   function newBox() {
     const { x, y } = stage.inPicture(stage.middle);
     const half = Math.max(1, NEW_BOX / 2 / stage.scale);
     const box = between({ x: x - half, y: y - half }, { x: x + half, y: y + half }, editor.limit);
-    editor.replace(null, { ...editor.pen, box, score: null });
+    const region = { ...editor.pen, box, score: null };
+    editor.replace(null, region);
+    editor.select(region);
+  }
+
+  function remove() {
+    if (stage.target) editor.replace(stage.target, null);
+    else toast("Point at a box, or select one.");
   }
 
   function ignore() {
-    const region = target();
-    if (region) editor.replace(region, { ...accepted(region), ignored: !region.ignored });
-    else editor.pen = { ...editor.pen, ignored: !editor.pen.ignored };
+    const { selected, pen } = editor;
+    if (selected) editor.replace(selected, { ...accepted(selected), ignored: !selected.ignored });
+    else editor.pen = { ...pen, ignored: !pen.ignored };
     editor.onChange();
   }
 
   function selectNext() {
     const at = editor.selected ? regions().indexOf(editor.selected) : -1;
-    stage.hovered = null;
     editor.select(regions()[(at + 1) % regions().length]);
   }
 
@@ -90,16 +158,17 @@ export function commandsFor(stage) {
     return editor.goTo(disputed.find((index) => index > editor.picture.index) ?? disputed[0]);
   }
 
-  function hide() {
-    stage.hidesRegions = !stage.hidesRegions;
-    editor.onChange();
-  }
-
-  async function quit() {
-    await editor.saver.queue;
-    await api.finish().catch(() => {}); // it may be gone before it has answered
-    showEnded(editor.overview.file);
-  }
+  /** @param {string} key @param {string} title @param {"hidesRegions" | "drawsOver"} flag
+   * @returns {Command} */
+  const toggle = (key, title, flag) => ({
+    keys: [key],
+    title,
+    run: () => {
+      stage[flag] = !stage[flag];
+      editor.onChange();
+    },
+    pressed: () => stage[flag],
+  });
 
   /** @param {string} key @param {string} title @param {number} step @returns {Command} */
   const neighbour = (key, title, step) => ({
@@ -112,12 +181,12 @@ export function commandsFor(stage) {
 
   return {
     finish: [
-      { keys: ["S"], title: "Skip", run: () => editor.finish("skipped", regions()) },
-      { keys: ["E"], title: "Empty", run: () => editor.finish("done", []), enabled: hasImage },
+      { keys: ["S"], title: "Skip", run: onceSeen(() => editor.finish("skipped", regions())) },
+      { keys: ["E"], title: "Empty", run: onceSeen(empty), enabled: hasImage },
       {
         keys: ["Enter"],
         title: () => (proposals().length ? `Accept ${proposals().length}` : "Done"),
-        run: accept,
+        run: onceSeen(accept),
         enabled: hasImage,
         primary: true,
       },
@@ -140,6 +209,14 @@ export function commandsFor(stage) {
         repeats: true,
       },
     ],
+    model: [
+      {
+        keys: ["T"],
+        title: () => TRAINING_TITLES[editor.overview.final.state],
+        run: () => showTraining(editor),
+        enabled: () => editor.overview.counts.some(Boolean),
+      },
+    ],
     review: [
       {
         keys: ["R"],
@@ -158,17 +235,36 @@ export function commandsFor(stage) {
       {
         keys: ["P"],
         title: "Ask again",
-        run: () => editor.propose(true),
+        run: () => editor.askAgain(),
         enabled: () => hasImage() && editor.overview.model.ready,
+      },
+      {
+        keys: ["A"],
+        title: "Accept many",
+        run: () => showConfident(editor),
+        enabled: () => editor.overview.model.ready && countOf(editor.overview, "new"),
+      },
+      {
+        keys: ["G"],
+        title: "See finished",
+        run: () => showFinished(editor),
+        enabled: () => countOf(editor.overview, "done"),
       },
     ],
     classes: [
-      { keys: ["C"], title: "New class", run: () => nameClass(editor, null) },
-      { keys: ["M"], title: "Rename", run: () => nameClass(editor, classes()[editor.pen.label]) },
+      { keys: ["C"], title: "New class", run: () => addClass(editor) },
+      { keys: ["M"], title: "Rename, merge", run: () => renameClass(editor) },
       {
         keys: ["K"],
         title: "Next class",
-        run: () => chooseClass(editor, (editor.pen.label + 1) % classes().length),
+        run: () => chooseClass(editor, (currentLabel(editor) + 1) % classes().length),
+        enabled: () => classes().length > 1,
+        repeats: true,
+      },
+      {
+        keys: ["Shift+M"],
+        title: "Remove",
+        run: () => removeClass(editor),
         enabled: () => classes().length > 1,
       },
     ],
@@ -177,20 +273,38 @@ export function commandsFor(stage) {
       {
         keys: ["D", "Delete", "Backspace"],
         title: "Delete",
-        run: () => (target() ? editor.replace(target(), null) : toast("Point at a box first.")),
+        run: remove,
         enabled: () => regions().length,
       },
-      { keys: ["J"], title: "Select next", run: selectNext, enabled: () => regions().length },
-      { keys: ["I"], title: "Ignore", run: ignore, pressed: () => editor.pen.ignored },
+      {
+        keys: ["J"],
+        title: "Select next",
+        run: selectNext,
+        enabled: () => regions().length,
+        repeats: true,
+      },
+      {
+        keys: ["Esc"],
+        title: "Deselect",
+        run: () => editor.select(null),
+        enabled: () => editor.selected,
+      },
+      {
+        keys: ["I"],
+        title: "Ignore",
+        run: ignore,
+        pressed: () => (editor.selected ?? editor.pen).ignored,
+      },
+      toggle("O", "Draw over", "drawsOver"),
     ],
     view: [
       { keys: ["+", "="], title: "Zoom in", run: () => stage.zoom(ZOOM_STEP), repeats: true },
       { keys: ["-"], title: "Zoom out", run: () => stage.zoom(1 / ZOOM_STEP), repeats: true },
       { keys: ["F", "0"], title: "Fit", run: () => stage.fit() },
-      { keys: ["H"], title: "Hide boxes", run: hide, pressed: () => stage.hidesRegions },
+      toggle("H", "Hide boxes", "hidesRegions"),
       neighbour(",", "Picture before", -1),
       neighbour(".", "Picture after", 1),
-      { keys: ["Shift+Q"], title: "Quit", run: quit },
+      { keys: ["Shift+Q"], title: "Quit", run: () => quit(editor) },
     ],
   };
 }

@@ -1,10 +1,13 @@
 // Messages and questions that lie over the page.
 
-import { byId, setText } from "./dom.js";
+import { byId, count, leftOut, setText } from "./dom.js";
 
 const TOAST_MS = 2500;
 const TOAST_MS_PER_LETTER = 50;
 let toastTimer = 0;
+
+/** @param {string} id */
+export const dialogById = (id) => /** @type {HTMLDialogElement} */ (byId(id));
 
 /** @param {string} text */
 export function toast(text) {
@@ -18,7 +21,7 @@ export function toast(text) {
 
 /** @param {string} title @param {string} name @returns {Promise<string | null>} */
 export function askName(title, name) {
-  const dialog = /** @type {HTMLDialogElement} */ (byId("naming"));
+  const dialog = dialogById("naming");
   const input = /** @type {HTMLInputElement} */ (byId("class-name"));
   setText("naming-title", title);
   input.value = name;
@@ -30,26 +33,17 @@ export function askName(title, name) {
   });
 }
 
-const stopped = /** @type {HTMLDialogElement} */ (byId("stopped"));
-let hasEnded = false;
-
-/** Covers the page, since nothing could be saved. @param {boolean} isLost */
-export function showLost(isLost) {
-  if (hasEnded) return;
-  setText("stopped-title", "The server does not answer");
-  setText(
-    "stopped-text",
-    "This page goes on when it is back. If it has stopped, run the same command again and " +
-      "open the new link: all that was saved is there.",
-  );
-  if (isLost) stopped.showModal();
-  else stopped.close();
+/** @param {string} problem empty if there is none @param {number} unsaved */
+export function showProblem(problem, unsaved) {
+  const changes = `${count(unsaved, "change")} ${unsaved === 1 ? "is" : "are"} not saved.`;
+  const remedy = "Keep this tab open: it saves when `cascade label` runs on this file again.";
+  byId("problem").hidden = !problem;
+  setText("problem", problem && `${problem} ${unsaved ? changes : "All is saved."} ${remedy}`);
 }
 
-/** @param {string} file */
-export function showEnded(file) {
-  hasEnded = true;
-  setText("stopped-title", "All saved");
-  setText("stopped-text", `The labels are in ${file}. You can close this tab.`);
-  stopped.showModal();
+/** @param {import("./api.js").Overview} overview */
+export function showEnded(overview) {
+  const saved = `The labels are in ${overview.file}.`;
+  setText("ended-text", `${saved} ${leftOut(overview)} You can close this tab.`);
+  dialogById("ended").showModal();
 }

@@ -1,4 +1,6 @@
-// Makes and finds elements. Names only ever go in as text.
+// Makes and finds elements, and words the counts. Names only ever go in as text.
+
+/** @import { Overview, Status } from "./api.js" */
 
 // Bright on most photos, and far from the red of a dispute.
 const HUES = [150, 45, 200, 300, 85, 265, 25, 180, 230];
@@ -30,4 +32,19 @@ export function setText(id, text) {
 /** @param {number} n @param {string} noun */
 export function count(n, noun) {
   return `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : noun.endsWith("x") ? "es" : "s"}`;
+}
+
+/** @param {Overview} overview @param {Status} status */
+export const indicesOf = ({ statuses }, status) =>
+  [...statuses].flatMap((letter, index) => (letter === status[0] ? [index] : []));
+
+/** @param {Overview} overview @param {Status} status */
+export const countOf = ({ statuses }, status) => statuses.split(status[0]).length - 1;
+
+/** @param {Overview} overview */
+export function leftOut(overview) {
+  const n = overview.statuses.length - countOf(overview, "done");
+  const begun = countOf(overview, "open");
+  const also = begun ? `, ${begun} of them in progress` : "";
+  return n ? `${count(n, "unfinished picture")} will not be trained on${also}.` : "";
 }

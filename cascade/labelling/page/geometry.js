@@ -37,10 +37,10 @@ export function contains([x, y, w, h], point, slack = 0) {
   );
 }
 
-/** The edges within `reach` of a point, or null if there are none. A small box keeps an inside.
- * @param {Rect} rect @param {Point} point @param {number} reach @returns {Edges | null} */
-export function edgesAt(rect, point, reach) {
-  const [x, y, w, h] = rect;
+/** The edges near a point, or null if there are none. A small box keeps an inside.
+ * @param {Rect} rect @param {Point} point @param {number} reach into the box
+ * @returns {Edges | null} */
+export function edgesAt([x, y, w, h], point, reach) {
   const [inX, inY] = [Math.min(reach, w / 4), Math.min(reach, h / 4)];
   const edges = {
     left: point.x <= x + inX,
@@ -48,13 +48,22 @@ export function edgesAt(rect, point, reach) {
     right: point.x >= x + w - inX,
     bottom: point.y >= y + h - inY,
   };
-  return contains(rect, point, reach) && Object.values(edges).includes(true) ? edges : null;
+  return Object.values(edges).includes(true) ? edges : null;
 }
 
-/** Intersection over union. @param {Rect} a @param {Rect} b */
-export function overlap(a, b) {
+/** @param {Rect} rect */
+export const area = (rect) => rect[2] * rect[3];
+
+/** @param {Rect} a @param {Rect} b */
+function intersection(a, b) {
   const [across, down] = [0, 1].map((i) =>
     Math.max(0, Math.min(a[i] + a[i + 2], b[i] + b[i + 2]) - Math.max(a[i], b[i])),
   );
-  return (across * down) / (a[2] * a[3] + b[2] * b[3] - across * down);
+  return across * down;
 }
+
+/** Intersection over union. @param {Rect} a @param {Rect} b */
+export const overlap = (a, b) => intersection(a, b) / (area(a) + area(b) - intersection(a, b));
+
+/** The share of `a` that lies in `b`. @param {Rect} a @param {Rect} b */
+export const covered = (a, b) => intersection(a, b) / area(a);

@@ -1,8 +1,8 @@
 // All that surrounds the picture: progress, the model's quality, the classes, and the buttons.
 
-import { chooseClass } from "./commands.js";
-import { byId, colourOf, count, make, setText } from "./dom.js";
-import { isProposal } from "./editor.js";
+import { chooseClass, currentLabel } from "./commands.js";
+import { byId, colourOf, count, countOf, make, setText } from "./dom.js";
+import { isProposal } from "./regions.js";
 
 /** @import { Model } from "./api.js" */
 /** @import { Command } from "./commands.js" */
@@ -18,16 +18,20 @@ const STATUS_NAMES = {
 const NUMBERED_CLASSES = 9;
 
 /** What the user might do now. @param {Editor} editor */
-function advice({ current, picture, overview, pen }) {
+function advice({ current, picture, overview, pen, selected, limit }) {
   const proposals = picture.regions.filter(isProposal).length;
   if (!current.image) return current.problem;
+  if (selected) return "Keys and classes now change the selected box. Esc lets it go.";
+  if (picture.size[0] && `${picture.size}` !== `${[limit.x, limit.y]}`) {
+    return "This picture had another size when it was labelled. Mend its boxes, then press Enter.";
+  }
   if (pen.ignored) return "Drag over what training should ignore. Press I to draw objects again.";
   if (picture.unlabelled.length || picture.unfound.length) {
     return "The model disagrees where it is red. Delete what is no object, then press Enter.";
   }
-  if (!/[nou]/.test(overview.statuses)) return "Every picture is finished. Shift+Q ends the work.";
+  if (!/[nou]/.test(overview.statuses)) return "Every picture is finished. T trains the model.";
   if (proposals)
-    return "Dashed boxes are proposals. Drag an edge, or point and press D; Enter accepts.";
+    return "Dashed boxes are proposals. Drag to mend one, right-click to delete it; Enter accepts.";
   if (picture.status === "done") return "This picture is finished. Changes to it count at once.";
   return "Drag a box around every object, then press Enter. Scroll to zoom.";
 }
@@ -59,7 +63,7 @@ export class Panel {
       for (const command of group) {
         const button = make("button", make("span"), make("kbd", command.keys[0]));
         button.classList.toggle("primary", Boolean(command.primary));
-        button.onclick = () => perform(command.run);
+        button.onclick = ({ detail }) => (detail < 2 || command.repeats) && perform(command.run);
         document.querySelector(`[data-commands=${place}]`)?.append(button);
         this.#buttons.set(command, button);
       }
@@ -72,7 +76,7 @@ export class Panel {
 
   draw() {
     const { picture, overview, saver } = this.editor;
-    const done = overview.statuses.split("d").length - 1;
+    const done = countOf(overview, "done");
     const boxes = overview.counts.reduce((sum, n) => sum + n, 0);
     const isEmpty = picture.status === "done" && !picture.regions.length;
     setText("name", picture.name);
@@ -81,7 +85,9 @@ export class Panel {
     byId("status").style.setProperty("--colour", `var(--${colour})`);
     const total = count(overview.statuses.length, "picture");
     setText("progress", `${done.toLocaleString("en")} of ${total} · ${count(boxes, "box")}`);
-    setText("saved", `${saver.pending ? "Saving to" : "Saved in"} ${overview.file}`);
+    const unsaved = `${count(saver.pending, "change")} not yet in`;
+    setText("saved", `${saver.pending ? unsaved : "Saved in"} ${overview.file}`);
+    document.body.setAttribute("aria-busy", `${this.editor.leaving}`);
     setText("advice", advice(this.editor));
     this.#drawModel(overview.model);
     this.#drawClasses();
@@ -105,8 +111,9 @@ export class Panel {
   }
 
   #drawClasses() {
-    const { overview, pen } = this.editor;
-    const state = JSON.stringify([overview.classes, overview.counts, pen]);
+    const { overview, pen, selected } = this.editor;
+    const chosen = (selected ?? pen).ignored ? null : currentLabel(this.editor);
+    const state = JSON.stringify([overview.classes, overview.counts, chosen]);
     if (state === this.#drawn.classes) return;
     this.#drawn.classes = state;
     const buttons = overview.classes.map((name, label) => {
@@ -114,7 +121,7 @@ export class Panel {
       const boxes = make("small", `${overview.counts[label]}`);
       const button = make("button", make("span", name), boxes, key);
       button.style.setProperty("--colour", colourOf(label));
-      button.setAttribute("aria-pressed", `${label === pen.label && !pen.ignored}`);
+      button.setAttribute("aria-pressed", `${label === chosen}`);
       button.onclick = () => this.perform(() => chooseClass(this.editor, label));
       return button;
     });

@@ -1,8 +1,8 @@
 // The mouse, a pen and fingers on the stage.
 
 import { byId } from "./dom.js";
-import { accepted } from "./editor.js";
-import { between, contains, edgesAt, moved, resized } from "./geometry.js";
+import { area, between, contains, edgesAt, moved, resized } from "./geometry.js";
+import { accepted } from "./regions.js";
 
 /** @import { Region } from "./api.js" */
 /** @import { Edges, Point } from "./geometry.js" */
@@ -12,7 +12,7 @@ import { between, contains, edgesAt, moved, resized } from "./geometry.js";
 
 // In screen pixels.
 const REACH = 6;
-const FINGER_REACH = 16;
+const FINGER_REACH = 16; // only into a box, so that another can be begun close beside it
 const LEAST_DRAG = 4;
 const WHEEL_ZOOM = 0.002;
 const PINCH_ZOOM = 0.01; // a touchpad's pinch comes as a slow wheel with Ctrl held
@@ -21,6 +21,9 @@ const PINCH_ZOOM = 0.01; // a touchpad's pinch comes as a slow wheel with Ctrl h
 const minus = (a, b) => ({ x: a.x - b.x, y: a.y - b.y });
 /** @param {Point} a @param {Point} b */
 const distance = (a, b) => Math.hypot(a.x - b.x, a.y - b.y);
+
+/** @param {Point} a @param {Point} b */
+const halfway = (a, b) => ({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
 
 /** @param {Grip} grip */
 function cursorFor({ region, edges }) {
@@ -32,6 +35,9 @@ function cursorFor({ region, edges }) {
 export class Pointer {
   /** Those that are down. @type {Map<number, Point>} */ #pointers = new Map();
   /** Null while panning or pinching. @type {Grip & {from: Point} | null} */ #drag = null;
+  /** What lay between two fingers when they came down, and the scale for each pixel between them.
+   * @type {{point: Point, scale: number} | null} */
+  #pinch = null;
   #holdsSpace = false;
 
   /** @param {Stage} stage */
@@ -43,7 +49,8 @@ export class Pointer {
     element.addEventListener("pointermove", (event) => this.#move(event));
     element.addEventListener("pointerup", (event) => this.#release(event));
     element.addEventListener("pointercancel", () => this.cancel());
-    element.addEventListener("pointerleave", () => this.cancel());
+    // A finger leaves when it is lifted, while another may still be down.
+    element.addEventListener("pointerleave", () => this.#pointers.size || this.cancel());
     element.addEventListener("contextmenu", (event) => event.preventDefault());
     element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
     for (const type of /** @type {const} */ (["keydown", "keyup"])) {
@@ -58,8 +65,15 @@ export class Pointer {
 
   cancel() {
     this.#pointers.clear();
-    this.#drag = this.stage.draft = this.stage.hovered = this.stage.hint = null;
-    this.stage.draw();
+    this.stage.hovered = null;
+    this.#end();
+  }
+
+  #end() {
+    this.#drag = this.#pinch = this.stage.draft = this.stage.hint = null;
+    this.editor.dragging = false;
+    this.editor.addAwaited();
+    this.editor.onChange();
   }
 
   /** @param {MouseEvent} event */
@@ -72,24 +86,26 @@ export class Pointer {
 
   /** The smallest first, so that a box within another can be reached. @param {Point} point */
   #regionsAt(point, reach = 0) {
-    const size = (/** @type {Region} */ { box }) => box[2] * box[3];
-    return this.editor.picture.regions
+    const regions = this.stage.hidesRegions ? [] : this.editor.picture.regions;
+    return regions
       .filter((region) => contains(region.box, point, reach))
-      .sort((a, b) => size(a) - size(b));
+      .sort((a, b) => area(a.box) - area(b.box));
   }
 
-  /** Any box is resized by its edges, but only the selected one is moved: objects overlap.
+  /** The selected box comes first, then any box's edge, then the smallest box's inside.
    * @param {PointerEvent} event @returns {Grip} */
   #grip(event) {
-    const point = this.stage.inPicture(this.#onStage(event));
-    const reach = (event.pointerType === "touch" ? FINGER_REACH : REACH) / this.stage.scale;
-    const near = event.shiftKey ? [] : this.#regionsAt(point, reach);
-    const selected = near.filter((region) => region === this.editor.selected);
+    const { stage, editor } = this;
+    const point = stage.inPicture(this.#onStage(event));
+    const reach = (event.pointerType === "touch" ? FINGER_REACH : REACH) / stage.scale;
+    const draws = event.shiftKey || stage.drawsOver || editor.pen.ignored;
+    const near = draws ? [] : this.#regionsAt(point, REACH / stage.scale);
+    const selected = near.filter((region) => region === editor.selected);
     for (const region of [...selected, ...near]) {
       const edges = edgesAt(region.box, point, reach);
       if (edges || selected.length) return { region, edges };
     }
-    return { region: null, edges: null };
+    return { region: near[0] ?? null, edges: null };
   }
 
   /** @param {PointerEvent} event */
@@ -98,7 +114,7 @@ export class Pointer {
     const from = this.#onStage(event);
     if (event.button === 2) {
       const [region] = this.#regionsAt(this.stage.inPicture(from));
-      if (region) this.editor.replace(region, null);
+      if (region && !this.editor.dragging) this.editor.replace(region, null);
       return;
     }
     this.stage.element.setPointerCapture(event.pointerId);
@@ -106,6 +122,10 @@ export class Pointer {
     const pans = event.button === 1 || this.#holdsSpace || this.#pointers.size > 1;
     this.#drag = pans ? null : { ...this.#grip(event), from };
     this.stage.draft = null;
+    this.editor.dragging = !pans;
+    const [a, b] = this.#pointers.values();
+    const scale = b && this.stage.scale / (distance(a, b) || 1);
+    this.#pinch = b ? { point: this.stage.inPicture(halfway(a, b)), scale } : null;
   }
 
   /** @param {PointerEvent} event */
@@ -116,11 +136,9 @@ export class Pointer {
     byId("down").style.left = `${point.x}px`;
     if (!last) return this.#hover(event);
     this.#pointers.set(event.pointerId, point);
-    const other = [...this.#pointers.values()].find((position) => position !== point);
-    if (other) {
-      this.stage.zoom(distance(point, other) / (distance(last, other) || 1), other);
-      const by = minus(point, last);
-      this.stage.pan({ x: by.x / 2, y: by.y / 2 });
+    const [a, b] = this.#pointers.values();
+    if (b && this.#pinch) {
+      this.stage.show(this.#pinch.point, halfway(a, b), this.#pinch.scale * distance(a, b));
     } else if (!this.#drag) {
       this.stage.pan(minus(point, last));
     } else if (this.stage.draft || distance(point, this.#drag.from) >= LEAST_DRAG) {
@@ -133,7 +151,8 @@ export class Pointer {
     const { stage } = this;
     const [grip, point] = [this.#grip(event), stage.inPicture(this.#onStage(event))];
     stage.hovered = grip.region ?? this.#regionsAt(point)[0] ?? null;
-    const hints = stage.hovered ? [] : this.editor.hints;
+    const hints =
+      stage.hovered || stage.hidesRegions || this.editor.selected ? [] : this.editor.hints;
     stage.hint = hints.find((hint) => contains(hint.box, point)) ?? null;
     stage.element.style.cursor = this.#holdsSpace ? "grab" : cursorFor(grip);
     stage.element.classList.toggle("drawing", !grip.region);
@@ -149,6 +168,7 @@ export class Pointer {
     else if (old) box = moved(old.box, minus(end, start), editor.limit);
     stage.draft = { old, region: { ...(old ?? editor.pen), box, score: null } };
     stage.hint = null;
+    stage.hidesRegions = false;
     stage.draw();
   }
 
@@ -157,7 +177,6 @@ export class Pointer {
     const { stage, editor } = this;
     const [{ draft, hint }, drag] = [stage, this.#drag];
     this.#pointers.delete(event.pointerId);
-    this.#drag = stage.draft = stage.hint = null;
     if (draft) {
       const side = Math.min(draft.region.box[2], draft.region.box[3]);
       if (side * stage.scale >= LEAST_DRAG) editor.replace(draft.old, draft.region);
@@ -166,7 +185,7 @@ export class Pointer {
     } else if (drag) {
       editor.select(this.#regionsAt(stage.inPicture(drag.from))[0] ?? drag.region);
     }
-    stage.draw();
+    this.#end();
   }
 
   /** @param {WheelEvent} event */

@@ -1,8 +1,8 @@
 // Draws the picture and its regions, zoomed and panned.
 
 import { byId, colourOf, make } from "./dom.js";
-import { isProposal } from "./editor.js";
-import { clamp } from "./geometry.js";
+import { clamp, covered } from "./geometry.js";
+import { isProposal } from "./regions.js";
 
 /** @import { Region } from "./api.js" */
 /** @import { Editor } from "./editor.js" */
@@ -10,6 +10,7 @@ import { clamp } from "./geometry.js";
 
 const PADDING = 18;
 const MOST_SCALE = 32;
+const IN_VIEW = 0.5; // the share of a box that must be on the screen, for it to count as seen
 const SHARP_SCALE = 4; // from here up, pixels are drawn as squares
 
 export class Stage {
@@ -18,14 +19,35 @@ export class Stage {
   /** What a click would add. @type {Region | null} */ hint = null;
   /** While dragging. @type {{old: Region | null, region: Region} | null} */ draft = null;
   hidesRegions = false;
+  /** Whether a drag from within a box draws another. */ drawsOver = false;
   /** Screen pixels to one of the picture's. */ scale = 1;
   #origin = { x: 0, y: 0 };
+  #isFitted = true;
+  /** Of the stage, when it was last resized. */ #middle = { x: 0, y: 0 };
+  /** @type {WeakMap<Region, number>} */ #firstSeen = new WeakMap();
   /** @type {HTMLImageElement | null} */ #image = null;
 
   /** @param {Editor} editor */
   constructor(editor) {
     this.editor = editor;
-    new ResizeObserver(() => this.fit()).observe(this.element);
+    new ResizeObserver(() => this.#resized()).observe(this.element);
+  }
+
+  /** The zoom stays, and so does what is in the middle. */
+  #resized() {
+    const fixed = this.inPicture(this.#middle);
+    this.#middle = this.middle;
+    this.show(fixed, this.middle, this.#isFitted ? 0 : this.scale);
+  }
+
+  /** The box that Delete acts on, which alone is tinted. */
+  get target() {
+    return this.hidesRegions ? null : (this.editor.selected ?? this.hovered);
+  }
+
+  /** In milliseconds since it first came into view. @param {Region} region */
+  timeInView(region) {
+    return performance.now() - (this.#firstSeen.get(region) ?? Infinity);
   }
 
   get middle() {
@@ -52,10 +74,15 @@ export class Stage {
 
   /** @param {number} factor @param {Point} around stays where it is, if the edges allow */
   zoom(factor, around = this.middle) {
-    const fixed = this.inPicture(around);
+    this.show(this.inPicture(around), around, this.scale * factor);
+  }
+
+  /** @param {Point} point of the picture @param {Point} at on the stage @param {number} scale */
+  show(point, at, scale) {
     const least = this.#fittingScale;
-    this.scale = clamp(this.scale * factor, least, Math.max(least, MOST_SCALE));
-    this.#origin = { x: around.x - fixed.x * this.scale, y: around.y - fixed.y * this.scale };
+    this.scale = clamp(scale, least, Math.max(least, MOST_SCALE));
+    this.#isFitted = this.scale === least;
+    this.#origin = { x: at.x - point.x * this.scale, y: at.y - point.y * this.scale };
     this.pan({ x: 0, y: 0 });
   }
 
@@ -89,6 +116,19 @@ export class Stage {
     ].filter((region) => region !== null);
     byId("regions").replaceChildren(...regions.map((region) => this.#drawn(region)));
     byId("regions").hidden = this.hidesRegions;
+    if (!this.hidesRegions) this.#noteSeen(picture.regions);
+  }
+
+  /** @param {Region[]} regions */
+  #noteSeen(regions) {
+    const { x, y } = this.inPicture({ x: 0, y: 0 });
+    const { clientWidth, clientHeight } = this.element;
+    /** @type {Rect} */
+    const view = [x, y, clientWidth / this.scale, clientHeight / this.scale];
+    for (const region of regions.filter((each) => !this.#firstSeen.has(each))) {
+      const isInView = this.#isFitted || covered(region.box, view) >= IN_VIEW;
+      if (isInView) this.#firstSeen.set(region, performance.now());
+    }
   }
 
   /** @param {HTMLElement} element @param {Rect} rect */
@@ -108,8 +148,8 @@ export class Stage {
       hint: region === this.hint,
       proposal: isProposal(region) && region !== this.hint,
       ignored: region.ignored,
-      hovered: region === this.hovered,
-      selected: region === this.editor.selected || region === this.draft?.region,
+      target: region === this.target,
+      selected: region === this.editor.selected,
     };
     for (const [name, holds] of Object.entries(states)) element.classList.toggle(name, holds);
     element.style.setProperty("--colour", colour);
