@@ -27,6 +27,7 @@ class Kind(NamedTuple):
 
 KINDS = {
     "people": Kind((28, 76), 50, 0.35, 0.45, 0.06, 0.4, False, (5, 10, 25)),
+    "loiterers": Kind((28, 76), 35, 0.9, 0.3, 0.25, 0.4, False, (6, 15)),
     "crowd": Kind((40, 100), 60, 0.2, 0.9, 0.03, 0.3, False, (8, 15)),
     "belt": Kind((50, 50), 300, 0, 2, 0, 0, True, (10, 30)),
     "traffic": Kind((90, 50), 250, 0.05, 0.8, 0.05, 0.5, True, (6, 30)),
@@ -85,7 +86,7 @@ def footage(kind, frame_rate, seed, seconds=40):
         for _ in range(random.poisson(1)):
             sides = np.multiply(kind.sides, random.uniform(0.6, 1.5))
             rows.append([*(random.random(2) * (SIZE - sides)), *sides, random.exponential(0.22)])
-        boxes = np.array([*objects.values(), np.add(post, [0, 0, 0, 0])])
+        boxes = np.array([*objects.values(), post])
         covers = intersections(boxes, boxes) / areas(boxes)[:, None]
         depth = np.r_[boxes[:-1, 1] + boxes[:-1, 3], np.inf]
         hidden = (covers * (depth > depth[:, None])).max(axis=1)

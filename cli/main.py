@@ -15,6 +15,7 @@ from .failure import exit_on_failure
 COMMANDS = {
     "train": "Train a detector from objects and backgrounds.",
     "detect": "Find objects in images, folders, videos or a camera.",
+    "count": "Count objects in pictures, and those that pass in a video.",
     "eval": "Measure models against labelled images.",
     "label": "Label pictures or a video in the browser, with a model's help.",
     "check": "Read training data and say what is wrong with it.",

@@ -1,6 +1,7 @@
 """Options that several commands take."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import click
 
@@ -62,3 +63,19 @@ nms_iou = click.option(
 )
 min_size = click.option("--min-size", type=SIZE, help="The smallest box to look for.")
 max_size = click.option("--max-size", type=SIZE, help="The largest box to look for.")
+models = click.option(
+    "--model",
+    "-m",
+    "model_paths",
+    multiple=True,
+    type=click.Path(path_type=Path),
+    metavar="FILE.xml",
+    help="The cascade. Give it again for several.  "
+    "[default: ./cascade.xml, or else the bundled face model]",
+)
+enlarge = click.option(
+    "--enlarge",
+    type=click.FloatRange(1, 8),
+    metavar="F",
+    help="Scale images up first, to find objects smaller than the model's window.",
+)

@@ -39,9 +39,10 @@ def _checked(kind: str, given: ArrayLike, size: Size | None) -> Points:
         return OptionError(f"the {kind} {shown} {fault}. Give {form}, in pixels{frame}.")
 
     try:
-        numbers = np.asarray(given, np.float64).ravel()
+        numbers = np.asarray(given.split(",") if isinstance(given, str) else given, np.float64)
     except (TypeError, ValueError):
         raise refusal(repr(given), "is not a list of numbers") from None
+    numbers = numbers.ravel()
     shown = ",".join(f"{number:g}" for number in numbers)
     if len(numbers) != 4 if kind == "line" else len(numbers) < 6 or len(numbers) % 2:
         raise refusal(shown, f"has {len(numbers)} numbers")

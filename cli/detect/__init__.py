@@ -18,16 +18,7 @@ _MERGE_OF = {"nms_iou": "nms", "min_neighbors": "group"}
 @click.argument(
     "inputs", type=options.PATH, metavar="IMAGE|DIR|VIDEO|CAMERA|URL...", nargs=-1, required=True
 )
-@click.option(
-    "--model",
-    "-m",
-    "model_paths",
-    multiple=True,
-    type=click.Path(path_type=Path),
-    metavar="FILE.xml",
-    help="The cascade. Give it again for several.  "
-    "[default: ./cascade.xml, or else the bundled face model]",
-)
+@options.models
 @click.option(
     "--merge",
     type=click.Choice(["nms", "group", "none"]),
@@ -51,12 +42,7 @@ _MERGE_OF = {"nms_iou": "nms", "min_neighbors": "group"}
 )
 @options.min_size
 @options.max_size
-@click.option(
-    "--enlarge",
-    type=click.FloatRange(1, 8),
-    metavar="F",
-    help="Scale images up first, to find objects smaller than the model's window.",
-)
+@options.enlarge
 @click.option("--keep-parts", is_flag=True, help="Keep weak boxes that lie within a strong one.")
 @click.option("--no-refine", is_flag=True, help="Run the cascade without the model's refiner.")
 @click.option("--track", is_flag=True, help="In a video, give each object an id and a steady box.")

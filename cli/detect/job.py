@@ -30,7 +30,7 @@ def run(scanning: Scanning, outputs: Outputs, console: Console) -> None:
     n_boxes = 0
     with ExitStack() as stack:
         writers = _open_writers(scanning, outputs, console, stack)
-        printer = Printer(outputs.layout, console, scanning.models.have_labels, outputs.track)
+        printer = Printer(outputs.layout, console, bool(scanning.models.labels), outputs.track)
         results = stack.enter_context(closing(scanning.results()))
         for result in _tracked(results, scanning.models) if outputs.track else results:
             found = result.found

@@ -59,7 +59,8 @@ class Models:
             ]
         self._names = _names(self.paths) if len(self.paths) > 1 else [None]
         self.needs_colour = any(detector.needs_colour for detector in self._detectors)
-        self.have_labels = len(self.paths) > 1 or bool(_classes(self._detectors[0]))
+        pairs = zip(self._names, self._detectors, strict=True)
+        self.labels = [one for name, each in pairs for one in _classes(each) or [name] if one]
 
     def margin_shares(self) -> dict[str | None, tuple[float, float]]:
         """By label: the context that a cascade saw beside its box, over the box's sides."""

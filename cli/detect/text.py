@@ -3,12 +3,13 @@
 import csv
 import io
 import json
+from collections.abc import Iterable
 from typing import Any
 
 import click
 
 from cascade.detection.detections import Detections
-from cascade.media.frames import Frame
+from cascade.media.frames import Frame, Input
 
 from ..console import Console
 
@@ -32,7 +33,8 @@ class Printer:
         if self._layout == "json":
             self._console.print(_json_line(frame, rows))
         elif rows and self._layout == "csv":
-            self._console.print(_csv_lines(frame, rows))
+            lines = (csv_line(frame.input, [frame.number, *row.values()]) for row in rows)
+            self._console.print("\n".join(lines))
         elif rows:
             if not self._table_begun:
                 self._console.print(_table_line({name: name for name in [*self._columns, "image"]}))
@@ -55,27 +57,33 @@ def _json_line(frame: Frame, rows: list[Row]) -> str:
     return json.dumps({"image": frame.input.name, **number, "detections": rows})
 
 
-def _csv_lines(frame: Frame, rows: list[Row]) -> str:
-    name = click.format_filename(frame.input.name)
-    if name.startswith(_FORMULA_STARTS):  # the same file, and no formula to a spreadsheet
-        name = f"./{name}"
+def csv_line(source: Input, cells: Iterable[object]) -> str:
+    """The source's name and the cells, with no text that a spreadsheet would take for a formula."""
+    name = click.format_filename(source.name)
+    if name.startswith(_FORMULA_STARTS):
+        name = f"./{name}"  # the same file
+    safe = (f"'{c}" if isinstance(c, str) and c.startswith(_FORMULA_STARTS) else c for c in cells)
     text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    for row in rows:
-        if row.get("label", "").startswith(_FORMULA_STARTS):
-            row["label"] = f"'{row['label']}"
-        writer.writerow([name, frame.number, *row.values()])
-    return text.getvalue().removesuffix("\n")
+    csv.writer(text).writerow([name, *safe])
+    return text.getvalue().removesuffix("\r\n")
+
+
+def name_of(source: Input) -> str:
+    name = click.format_filename(source.name)
+    return f"camera {name}" if source.kind == "camera" else name
 
 
 def place_of(frame: Frame) -> str:
-    name = click.format_filename(frame.input.name)
-    if frame.input.kind == "camera":
-        name = f"camera {name}"
+    name = name_of(frame.input)
     return name if frame.number is None else f"{name}, frame {frame.number}"
 
 
+def printable(label: str) -> str:
+    """A model's text must not steer the terminal."""
+    return label if label.isprintable() else repr(label)
+
+
 def _table_line(row: Row) -> str:
-    if not row.get("label", "").isprintable():  # a model's text must not steer the terminal
-        row["label"] = repr(row["label"])
+    if "label" in row:
+        row["label"] = printable(row["label"])
     return " ".join(_TABLE_CELLS[name].format(value) for name, value in row.items())

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from random_refiners import refined_face_model
 from runtimes import SANITIZERS, STRICT, check
 
 import cascade
@@ -63,16 +64,38 @@ def test_the_opencv_program(folder):
     )
 
 
-def test_the_page_with_a_file_for_a_webcam(folder, open_page):
-    cascade.export(BUNDLED, folder / "face.mjs")
+def page_with_a_file_for_a_webcam(open_page, folder, frames):
     no_colour = np.full(FRAME.size // 2, 128, np.uint8).tobytes()
-    video = b"YUV4MPEG2 W320 H240 F10:1 Ip A1:1 C420jpeg\nFRAME\n" + FRAME.tobytes() + no_colour
-    (folder / "camera.y4m").write_bytes(video)
-    page = open_page(
+    video = b"".join(b"FRAME\n" + frame.tobytes() + no_colour for frame in frames)
+    (folder / "camera.y4m").write_bytes(b"YUV4MPEG2 W320 H240 F10:1 Ip A1:1 C420jpeg\n" + video)
+    return open_page(
         Path(shutil.copy(EXAMPLES / "web/index.html", folder)),
         "--use-fake-ui-for-media-stream",
         "--use-fake-device-for-media-stream",
         f"--use-file-for-fake-video-capture={folder / 'camera.y4m'}",
     )
-    page.wait_for_function("document.querySelector('p').textContent.includes(' found in')")
+
+
+def test_the_page_counts_a_face_that_goes_to_and_fro(folder, open_page):
+    cascade.export(BUNDLED, folder / "model.mjs")
+    shifts = 20 + 60 * np.sin(np.arange(40) * np.pi / 20)
+    page = page_with_a_file_for_a_webcam(
+        open_page, folder, [np.roll(FRAME, int(shift), axis=1) for shift in shifts]
+    )
+    page.wait_for_function("document.querySelector('td:last-child')?.textContent > 0")
+    name, objects, right, left = page.inner_text("tbody").split()
+    assert (name, objects) == ("object", "1") and abs(int(right) - int(left)) <= 1
     assert page.text_content("p").startswith("1 found")
+
+
+def test_the_page_names_a_class_as_text(folder, open_page):
+    classes = ("<b>one", "<i>two")
+    cascade.export(refined_face_model(classes=classes), folder / "model.mjs", threshold=0.01)
+    page = page_with_a_file_for_a_webcam(open_page, folder, [FRAME])
+    assert page.locator("td").first.text_content() in classes
+
+
+def test_the_page_says_when_its_module_is_missing(folder, open_page):
+    page = page_with_a_file_for_a_webcam(open_page, folder, [FRAME])
+    page.wait_for_function("document.querySelector('p').textContent.includes('cascade export')")
+    assert page.text_content("p").startswith("model.mjs could not be loaded")

@@ -14,7 +14,7 @@
 #include "track_lines.h"
 #include "track_steady.h"
 
-/* Times. */
+/* Times, in hundredths of a second. */
 #define CASCADE_CONFIRMING CASCADE_PERCENT(10) /* of strong boxes after the first, for an id */
 #define CASCADE_TRIAL_GAP CASCADE_PERCENT(10)  /* a longer miss ends a track that has none */
 #define CASCADE_BRIDGED CASCADE_PERCENT(40)    /* a missed object is shown for at most so long */
@@ -23,9 +23,7 @@
 #define CASCADE_COVERED CASCADE_PERCENT(60) /* the share of a box that lies within another */
 #define CASCADE_COVERED_DELAY 5      /* a covered track takes so many times as long to confirm */
 #define CASCADE_RETURN_SURPRISE 3600 /* the most at which a new track is taken for a lost one */
-#define CASCADE_COASTING                                                   \
-  CASCADE_PERCENT(30) /* the share of its speed that a second's miss costs \
-                       */
+#define CASCADE_COASTING CASCADE_PERCENT(30) /* of its speed, lost in a second out of sight */
 
 /* `place` is from `n_tracks` on, and below `capacity`. */
 static inline void cascade_put_box(cascade_tracker* tracker, int32_t place, int32_t x, int32_t y,
@@ -154,8 +152,7 @@ static inline int32_t cascade_time(double seconds, int32_t least, int32_t most) 
   return time >= most ? most : time >= least ? (int32_t)time : least;
 }
 
-/* Takes the `n_boxes` that were put after the tracks. The tracks stay in the order of their birth.
- */
+/* Takes the `n_boxes` that were put after the tracks. The oldest track stays first. */
 static inline void cascade_follow(cascade_tracker* tracker, int32_t n_boxes) {
   const int32_t step = cascade_time(1 / tracker->frame_rate, CASCADE_UNIT / 1024, CASCADE_UNIT);
   const int32_t patience = cascade_time(tracker->patience, 0, INT32_C(1) << 27);
@@ -192,8 +189,8 @@ static inline void cascade_follow(cascade_tracker* tracker, int32_t n_boxes) {
       if (track->partner >= 0 || !track->strong) continue;
       for (i = 0; i < 2; ++i) cascade_start_axis(&track->axes[i], &track->axes[1 - i], step);
       track->label_lead = track->usual_lead = step;
-      if (!tracker->started)
-        cascade_give_id(tracker, track); /* or the first frames would be blank */
+      /* Without this, nothing would be shown in the first frames. */
+      if (!tracker->started) cascade_give_id(tracker, track);
     }
     if (!cascade_lives_on(tracker, track, step, patience)) {
       if (track->id && !track->confirmed) --tracker->n_objects; /* a false box of the first frame */

@@ -10,12 +10,13 @@ static inline int64_t cascade_rightness(const int32_t* start, int64_t dx, int64_
   return dx * (point[1] - start[1]) - dy * (point[0] - start[0]);
 }
 
-/* A track is on a line's `left` or `right` once its centre is clear of the line by a quarter of
- * its box, so one that dithers on the line changes nothing. A change of sides is a crossing if
- * the centre last passed `through` the line, and not around one of its ends. A track that is not
- * yet confirmed keeps its first side, so that its crossing is counted with it. */
+/* A track is on a line's `left` or `right` once the centre of its steady box is clear of the line
+ * by a quarter of that box, so one that dithers on the line changes nothing. A change of sides is a
+ * crossing if the centre last passed `through` the line, and not around one of its ends. A track
+ * that is not yet confirmed keeps its first side, so that its crossing is counted with it. */
 static inline void cascade_cross_lines(cascade_tracker* tracker, cascade_track* track) {
-  const int32_t now[2] = {track->axes[0].centre, track->axes[1].centre};
+  const int32_t now[2] = {(2 * track->x + track->w) * (CASCADE_TRACK_PIXEL / 2),
+                          (2 * track->y + track->h) * (CASCADE_TRACK_PIXEL / 2)};
   const int32_t way[2] = {now[0] - track->last[0], now[1] - track->last[1]};
   int i;
   for (i = 0; i < tracker->n_lines; ++i) {

@@ -13,7 +13,7 @@
 /* Distances are measured in the object's sides, so that these hold for objects of any size. */
 #define CASCADE_BOX_VARIANCE (CASCADE_UNIT / 100) /* of a detection's centre */
 #define CASCADE_FIRST_SPEED_VARIANCE CASCADE_PERCENT(400)
-#define CASCADE_FIRST_STEP_VARIANCE CASCADE_PERCENT(4) /* of the way that it goes in a frame */
+#define CASCADE_FIRST_STEP_VARIANCE CASCADE_PERCENT(8) /* of the way that it goes in a frame */
 #define CASCADE_AGILITY CASCADE_PERCENT(15)    /* what a second adds to the variance of the speed */
 #define CASCADE_DRIFT_GAIN CASCADE_PERCENT(60) /* see cascade_correct_axis() */
 #define CASCADE_DRIFT_WEIGHT CASCADE_PERCENT(15)
@@ -55,11 +55,12 @@ static inline int64_t cascade_along(const cascade_axis* axis, const cascade_axis
 
 /* The speed of a new object is unknown. `step` is the time from one frame to the next. */
 static inline void cascade_start_axis(cascade_axis* axis, const cascade_axis* other, int32_t step) {
+  const int64_t way = cascade_along(axis, other, CASCADE_FIRST_STEP_VARIANCE);
+  const int64_t longer = way > CASCADE_FIRST_STEP_VARIANCE ? way : CASCADE_FIRST_STEP_VARIANCE;
   axis->speed = axis->covariance = axis->drift = 0;
   axis->variance = CASCADE_BOX_VARIANCE;
-  axis->speed_variance =
-      cascade_bounded(cascade_along(axis, other, CASCADE_FIRST_SPEED_VARIANCE) +
-                      cascade_over(cascade_over(CASCADE_FIRST_STEP_VARIANCE, step), step));
+  axis->speed_variance = cascade_bounded(cascade_along(axis, other, CASCADE_FIRST_SPEED_VARIANCE) +
+                                         cascade_over(cascade_over(longer, step), step));
 }
 
 static inline void cascade_predict_axis(cascade_axis* axis, const cascade_axis* other,
