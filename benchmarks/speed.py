@@ -17,6 +17,7 @@ from unittest.mock import patch
 
 import cv2
 import numpy as np
+import simplejpeg
 from nms import clustered_boxes
 from numpy.typing import NDArray
 from processes import CASCADE, Trained, in_turns, run, train_ours, train_peer
@@ -163,7 +164,8 @@ def serial(faces: DataSet, _: Path) -> Iterator[Row]:
         return result
 
     with ExitStack() as stack:
-        for module, name in (_cpu, "read_files"), (cv2, "imdecode"), (cpu_backend, "oriented"):
+        decoders = (cv2, "imdecode"), (simplejpeg, "decode_jpeg")
+        for module, name in (_cpu, "read_files"), *decoders, (cpu_backend, "oriented"):
             stack.enter_context(patch.object(module, name, partial(timed, getattr(module, name))))
         began, in_pool = time.thread_time(), _cpu.parallel_seconds()
         train(faces.positives, faces.backgrounds, device="cpu", threads=1)

@@ -1,12 +1,11 @@
 """Sets the process up for a command: its signals and its streams."""
 
 import contextlib
+import faulthandler
 import io
 import os
 import signal
 import sys
-
-from cascade.media import decoder_log
 
 
 def _terminate(*_: object) -> None:
@@ -22,8 +21,16 @@ def set_up() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A file's name may hold what the console's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
-    if isinstance(sys.stderr, io.TextIOWrapper):
-        with contextlib.suppress(OSError):  # stderr is closed, or no temporary file can be made
-            own = os.dup(sys.stderr.fileno())
-            decoder_log.current = decoder_log.DecoderLog(own)
-            sys.stderr = os.fdopen(own, "w", 1, sys.stderr.encoding, "backslashreplace")
+    # Python's -X options, such as `-X dev`, are for those who want to hear from native code.
+    if isinstance(sys.stderr, io.TextIOWrapper) and not sys._xoptions:
+        with contextlib.suppress(OSError):  # stderr may be closed
+            _silence_native_libraries(sys.stderr)
+
+
+def _silence_native_libraries(stderr: io.TextIOWrapper) -> None:
+    """libpng prints a line for each file with an odd colour profile, and cannot be told not to."""
+    own = os.dup(stderr.fileno())
+    sys.stderr = os.fdopen(own, "w", 1, stderr.encoding, "backslashreplace")
+    faulthandler.enable(sys.stderr)  # a crash is still reported
+    with open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        os.dup2(nowhere.fileno(), stderr.fileno())

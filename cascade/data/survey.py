@@ -13,8 +13,7 @@ from cascade.data.listed import ListedImage
 from cascade.data.notices import Notices
 from cascade.data.scene import Scene, pixel_digest
 from cascade.errors import CascadeError
-from cascade.media.images import Grey, doubt_about
-from cascade.media.small_files import read_small_greys
+from cascade.media.images import Grey, read_small_greys
 from cascade.prefetch import collect_ahead, map_ahead
 from cascade.progress import Progress, Step
 from cascade.units import format_size
@@ -126,8 +125,6 @@ def survey(
             notices.skip("unreadable images", opened)
             continue
         pixels, digest = opened
-        if entry.is_file and (doubt := doubt_about(entry.name, pixels)):
-            notices.warn("doubtful images", doubt)
         size = (pixels.shape[1], pixels.shape[0])
         if entry.labelled_size is not None and entry.labelled_size != size:
             notices.skip(

@@ -13,7 +13,7 @@ from cascade.legacy.distort import Cutout, Distortion
 from cascade.legacy.flags import INT_MAX, PATH, Flag, Log, Settings, number, whole
 from cascade.legacy.samples import Copier, cut_boxes
 from cascade.legacy.show import show
-from cascade.media.images import doubt_about, read_alpha, read_grey
+from cascade.media.images import read_alpha, read_grey
 from cascade.progress import Progress, Warn
 from cascade.units import Size, count, format_memory
 
@@ -103,8 +103,6 @@ def _output(settings: Settings, flag: str) -> Path:
 def _copier(settings: Settings, progress: Progress) -> Copier:
     path, key, tolerance = settings["-img"], settings["-bgcolor"], settings["-bgthresh"]
     grey, alpha = read_grey(path), read_alpha(path)
-    if doubt := doubt_about(path, grey):
-        progress(Warn(doubt))
     if alpha is not None and alpha.shape != grey.shape:  # EXIF has turned only one of them
         alpha = None
     cutout = Cutout(grey, alpha, key, tolerance)

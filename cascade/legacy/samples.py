@@ -17,7 +17,7 @@ from cascade.data.value import Crop
 from cascade.errors import CascadeError
 from cascade.files import write_atomically
 from cascade.legacy.distort import Cutout, Distortion, background_windows
-from cascade.media.images import Grey, doubt_about, encoded
+from cascade.media.images import Grey, encoded
 from cascade.progress import Step
 from cascade.units import Size, format_size
 
@@ -26,13 +26,10 @@ DEFAULT_FILL = 0.7  # of its background: the largest pasted copy, unless a scale
 
 def _pixels(entry: ListedImage, notices: Notices) -> Grey | None:
     try:
-        pixels = entry.read()
+        return entry.read()
     except CascadeError as error:
         notices.skip("unreadable images", str(error))
         return None
-    if entry.is_file and (doubt := doubt_about(entry.name, pixels)):
-        notices.warn("doubtful images", doubt)
-    return pixels
 
 
 def cut_boxes(info: Path, window: Size, limit: int, notices: Notices) -> NDArray[np.uint8]:

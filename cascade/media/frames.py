@@ -20,13 +20,11 @@ from cascade.media.images import (
     IMAGE_TYPES,
     Colour,
     Decoded,
-    doubt_about,
     find_files,
     is_image_name,
     read_colour,
     read_decoded,
     to_grey,
-    warn_of_doubt,
 )
 from cascade.media.streams import Connection, LiveStream, open_stream
 from cascade.media.video import DEFAULT_FPS, Video, VideoFrame, is_video
@@ -53,7 +51,6 @@ class Frame(NamedTuple):
     image: Decoded
     fps: float = DEFAULT_FPS
     seconds: float = 0.0  # from the start of its video
-    warning: str | None = None  # names the file
 
     @property
     def video(self) -> object:
@@ -73,7 +70,7 @@ def frames(source: PathLike | int) -> Iterator[Colour]:
     check_type("source", source, str | os.PathLike | int, "a path, a URL or a camera's number")
     inputs = [_camera(str(source))] if isinstance(source, int) else inputs_of(os.fspath(source), [])
     if inputs[0].kind == "image":
-        return _checked_images([each.name for each in inputs])
+        return map_ahead(read_colour, [each.name for each in inputs], 1)
     if inputs[0].kind == "stream":
         return _stream_pixels(inputs[0])
     return iterate_ahead(frame.pixels for frame in _video_frames(inputs[0]))
@@ -86,12 +83,6 @@ def _stream_pixels(source: Input) -> Iterator[Colour]:
                 warn_only(frame)
             else:
                 yield frame.pixels
-
-
-def _checked_images(paths: list[str]) -> Iterator[Colour]:
-    for path, pixels in zip(paths, map_ahead(read_colour, paths, 1), strict=True):
-        warn_of_doubt(path, pixels)
-        yield pixels
 
 
 def inputs_of(argument: str, output_folders: list[Path]) -> list[Input]:
@@ -198,8 +189,7 @@ def _opened(stream: Input) -> Connection | LiveStream | CascadeError:
 
 def _image_frame(image: Input, with_colour: bool) -> Frame | CascadeError:
     try:
-        picture = read_decoded(image.name, with_colour)
-        return Frame(image, None, picture, warning=doubt_about(image.name, picture.grey))
+        return Frame(image, None, read_decoded(image.name, with_colour))
     except CascadeError as error:
         return CascadeError(*error.args)  # the traceback would keep the file's bytes alive
 

@@ -1,9 +1,8 @@
-"""Image files and arrays, as grey pixels. Python opens the files, so any name works anywhere."""
+"""Image files and arrays. Python opens the files, so any name works anywhere."""
 
 import os
-import warnings
 import zlib
-from functools import partial
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -11,20 +10,21 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade.errors import CascadeError, CascadeWarning, WrongTypeError
-from cascade.files import MARK, PICTURE, PathLike, unreadable, write_atomically, wrong_kind
-from cascade.media import decoder_log
+from cascade import _cpu
+from cascade.errors import CascadeError, WrongTypeError
+from cascade.files import MARK, PICTURE, PathLike, unreadable, write_atomically
+from cascade.media.decode import IMAGE_TYPES as IMAGE_TYPES
+from cascade.media.decode import MAX_PIXELS as MAX_PIXELS
+from cascade.media.decode import decode, decode_with_alpha
 
 Grey = NDArray[np.uint8]  # [y, x], contiguous
 Colour = NDArray[np.uint8]  # [y, x, BGR], contiguous
 
-MAX_PIXELS = 1 << 28  # OPENCV_IO_MAX_IMAGE_PIXELS makes the decoder check this in the header
 FIRST_READ = 1 << 16  # bytes; holds a crop
-NEARLY_BLACK = 15  # 12-bit data in a 16-bit file is read as 0..15
+SMALL_FILE_BYTES = 16 << 10
+RUN_PIXELS = 4 << 20  # of a run of small files, each of which can hold a large, plain picture
 MARK_BOX = (8 + len(MARK)).to_bytes(4) + b"free" + MARK  # readers of MP4 and AVIF skip this box
-IMAGE_TYPES = "JPEG, PNG, BMP, TIFF, WebP and PGM/PPM"
 ALPHA_SUFFIXES = (".png", ".webp", ".tif", ".tiff", ".gif", ".avif")
-# The last two cannot be decoded. They are listed so that they are reported, not passed over.
 IMAGE_SUFFIXES = (
     *ALPHA_SUFFIXES,
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".jp2", ".bmp", ".dib", ".pgm", ".ppm", ".pbm", ".pnm"),
@@ -32,104 +32,56 @@ IMAGE_SUFFIXES = (
 )
 
 
-def _too_large(path: PathLike) -> CascadeError:
-    return CascadeError(
-        f"{path} is past the limit of {MAX_PIXELS // 10**6} megapixels per image. Scale it down."
-    )
-
-
 def _file_bytes(path: PathLike) -> bytes:
-    """Fewer system calls than Path.read_bytes, whose cost a small crop as much as its decoding."""
-    descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+    """Makes fewer system calls than Path.read_bytes, which costs as much as decoding a crop."""
     try:
-        parts = [os.read(descriptor, FIRST_READ)]
-        while parts[-1]:  # pipes and network drives may give less than was asked for
-            parts.append(os.read(descriptor, FIRST_READ << min(2 * len(parts) - 2, 8)))
-        return b"".join(parts)
-    finally:
-        os.close(descriptor)
-
-
-def is_avif(content: bytes) -> bool:
-    return content.startswith(b"ftypavi", 4)
-
-
-def _avif_orientation(content: bytes) -> tuple[int, int | None]:
-    """Quarter turns to the left, then the axis to flip. cv2 passes over both in an AVIF file."""
-    if not is_avif(content):
-        return 0, None
-    header = content[: content.find(b"mdat")]
-    turns, mirror = (header.partition(b"\0\0\0\x09" + box)[2][:1] for box in (b"irot", b"imir"))
-    return turns[0] & 3 if turns else 0, mirror[0] & 1 if mirror else None
-
-
-def _decode(path: PathLike, flags: int) -> NDArray[np.uint8]:
-    try:
-        content = _file_bytes(path)
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_BINARY", 0))
+        try:
+            parts = [os.read(descriptor, FIRST_READ)]
+            while parts[-1]:  # pipes and network drives may give less than was asked for
+                parts.append(os.read(descriptor, FIRST_READ << min(2 * len(parts) - 2, 8)))
+            return b"".join(parts)
+        finally:
+            os.close(descriptor)
     except OSError as error:
         raise unreadable(path, error) from None
-    if not content:
-        raise CascadeError(f"{path} is empty (0 bytes). Copy or download it again.")
-    turns, mirror = _avif_orientation(content) if flags != cv2.IMREAD_UNCHANGED else (0, None)
-    if turns or mirror is not None:
-        flags |= cv2.IMREAD_IGNORE_ORIENTATION  # an EXIF tag may say the same again
-    decode = partial(cv2.imdecode, np.frombuffer(content, np.uint8), flags)
-    try:
-        log = decoder_log.current
-        pixels = log.run(decode, os.fspath(path)) if log else decode()
-    except cv2.error as error:
-        if "CV_IO_MAX_IMAGE" in str(error):
-            raise _too_large(path) from None
-        pixels = None
-    if pixels is None:
-        raise wrong_kind(path) or CascadeError(
-            f"{path} is damaged, or is not an image of a type that can be read ({IMAGE_TYPES}). "
-            "Save it again as JPEG or PNG."
-        )
-    if pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
-        raise _too_large(path)
-    if turns or mirror is not None:
-        turned = np.rot90(pixels, turns)
-        pixels = np.ascontiguousarray(turned if mirror is None else np.flip(turned, mirror))
-    return cast("NDArray[np.uint8]", pixels)
-
-
-def doubt_about(path: PathLike, pixels: NDArray[np.uint8]) -> str | None:
-    """A warning about a file that gave these pixels, if they are not what its owner sees."""
-    if decoder_log.current and os.fspath(path) in decoder_log.current.damaged:
-        return f"{path} is damaged, so a part of the picture is wrong. Copy it again."
-    # One pixel nearly always settles it, and this runs for every crop.
-    if pixels.item(pixels.size // 2) > NEARLY_BLACK or pixels.max() > NEARLY_BLACK:
-        return None
-    deep = _decode(path, cv2.IMREAD_ANYDEPTH) if Path(path).is_file() else pixels
-    if deep.itemsize == 1 or not deep.any():
-        return None
-    return (
-        f"{path} is nearly black: only the high byte of a 16-bit image is read, and its values "
-        f"end at {deep.max():,}. Scale them to the full range, or save it with 8 bits."
-    )
-
-
-def warn_of_doubt(path: PathLike, pixels: NDArray[np.uint8]) -> None:
-    if doubt := doubt_about(path, pixels):
-        warnings.warn(doubt, CascadeWarning, stacklevel=4)
 
 
 def read_grey(path: PathLike) -> Grey:
-    """The image with 8 bits a pixel, upright if it has an EXIF orientation."""
-    return _decode(path, cv2.IMREAD_GRAYSCALE)
+    """The upright image with 8 bits a pixel."""
+    return decode(_file_bytes(path), path, colour=False)
 
 
 def read_colour(path: PathLike) -> Colour:
     """The upright image as [y, x, BGR]."""
-    return _decode(path, cv2.IMREAD_COLOR)
+    return decode(_file_bytes(path), path, colour=True)
+
+
+def read_small_greys(paths: Sequence[str]) -> list[Grey | None]:
+    """`read_grey` for a run of crops, since opening one by itself costs more than decoding it.
+
+    None leaves a file to `read_grey`: one that is large, or has any fault.
+    """
+    greys: list[Grey | None] = [None] * len(paths)
+    room = RUN_PIXELS
+    for index, content in enumerate(_cpu.read_files(paths, SMALL_FILE_BYTES)):
+        if not content:
+            continue
+        try:
+            grey = decode(content, paths[index], colour=False)
+        except CascadeError:
+            continue
+        if (room := room - grey.size) < 0:
+            break
+        greys[index] = grey
+    return greys
 
 
 def read_alpha(path: PathLike) -> Grey | None:
     """How opaque each pixel is, or None if all of them are."""
     if not os.fspath(path).lower().endswith(ALPHA_SUFFIXES):
         return None
-    return alpha_of(_decode(path, cv2.IMREAD_UNCHANGED))
+    return alpha_of(decode_with_alpha(_file_bytes(path), path))
 
 
 def alpha_of(pixels: NDArray[np.generic]) -> Grey | None:
@@ -262,15 +214,16 @@ Image = NDArray[Any] | PathLike | Decoded
 
 def read_decoded(path: PathLike, with_colour: bool) -> Decoded:
     # Decoded twice: grey made from the colours differs a little, and would move the boxes.
-    return Decoded(read_grey(path), read_colour(path) if with_colour else None)
+    content = _file_bytes(path)
+    return Decoded(
+        decode(content, path, False), decode(content, path, True) if with_colour else None
+    )
 
 
 def decoded(image: Image, with_colour: bool) -> Decoded:
     if isinstance(image, Decoded):
         return image
     if isinstance(image, str | os.PathLike):
-        picture = read_decoded(image, with_colour)
-        warn_of_doubt(image, picture.grey)
-        return picture
+        return read_decoded(image, with_colour)
     grey = to_grey(image)
     return Decoded(grey, to_colour(image) if with_colour and image.size > grey.size else None)

@@ -116,8 +116,6 @@ class Scanning:
     def _reported(self, result: Result) -> bool:
         """Passes on what is to be said of a frame, and tells whether it was scanned."""
         frame = result.frame
-        if frame.warning:
-            self._notices.warn("doubtful images", frame.warning)
         for text in result.warnings:
             self._notices.warn("warnings", f"{place_of(frame)}: {text}")
         if result.error:

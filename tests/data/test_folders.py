@@ -104,7 +104,7 @@ def test_sixteen_bits(ending, pos, neg, clean):
     save(pos / f"a.{ending}", noise(0, CROP).astype(np.uint16) * 257)
     Prepared(pos, neg).assert_same(clean)
     save(pos / f"a.{ending}", noise(0, CROP).astype(np.uint16) * 15)
-    Prepared(pos, neg).assert_warned(f"a.{ending} is nearly black", "3,825")
+    assert np.ptp(images.read_grey(pos / f"a.{ending}")) == 255 and not Prepared(pos, neg).warnings
 
 
 def test_alpha(pos, neg, clean):

@@ -162,14 +162,14 @@ def test_other_things_are_called_by_their_name(tmp_path, run):
     assert "opencv_haartraining" in run("info", "stages", status=1).stderr
 
 
-def test_detect_takes_a_list_and_names_dark_and_unprintable_files(tmp_path, run):
+def test_detect_takes_a_list_and_names_unprintable_files(tmp_path, run):
     names = ["照片.png", "x" * 246 + ".png"]
     save(tmp_path / names[0], noise(0))
     save(tmp_path / names[1], noise(0).astype(np.uint16) * 4)
     save(tmp_path / "list.txt", "\n".join(names).encode("utf-16"))
     done = run("detect", "list.txt", "--json", "--draw", "out", env={"PYTHONIOENCODING": "cp1252"})
     assert [json.loads(line)["image"] for line in done.stdout.splitlines()] == names
-    assert "Warning" in done.stderr and len(list((tmp_path / "out").iterdir())) == 2
+    assert len(list((tmp_path / "out").iterdir())) == 2
 
 
 def test_an_option_that_takes_one_value_is_refused_twice(run):
