@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from cascade.files import PICTURE, check_output
 from cascade.units import Size, count, format_memory, format_size
 
 from . import inputs, options
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from cascade.data.inputs import Inputs
     from cascade.data.value import Crop
 
+DRAWINGS = ("positives.png", "mean.png")
 Row = tuple[str, str]  # a label and its text
 
 
@@ -65,7 +67,7 @@ def _draw(read: "Inputs", crops: list["Crop"], folder: Path) -> list[Row]:
 
     samples = patches(crops, read.window)
     sheet, n_shown = contact_sheet(samples)
-    sheet_path, mean_path = folder / "positives.png", folder / "mean.png"
+    sheet_path, mean_path = (folder / name for name in DRAWINGS)
     write_image(sheet_path, sheet)
     write_image(mean_path, mean_image(samples))
     return [("Drawn", f"{sheet_path} ({n_shown:,} of {len(samples):,}), {mean_path}")]
@@ -106,6 +108,9 @@ def command(
     from cascade.training.budget import expected_memory
     from cascade.training.options import resolve
 
+    if draw is not None:
+        for name in DRAWINGS:
+            check_output(draw / name, PICTURE, [*pos, *neg])
     with Console(quiet) as console:
         read = read_inputs(
             pos,

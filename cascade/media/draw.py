@@ -2,7 +2,8 @@
 
 import math
 import os
-from collections.abc import Sequence
+import zlib
+from collections.abc import Iterable, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 import cv2
@@ -11,10 +12,17 @@ from numpy.typing import NDArray
 
 from cascade.errors import check_type
 from cascade.files import PathLike
+from cascade.media.captions import BGR, paint_caption
 from cascade.media.images import Colour, read_colour, to_colour, to_grey
 
-GREEN, BLACK = (80, 255, 0), (0, 0, 0)
-MAX_LABELS = 200  # more would hide the picture
+# Light enough for black text. The first is for boxes without a class.
+PALETTE: tuple[BGR, ...] = (
+    *((80, 255, 0), (255, 110, 255), (0, 150, 255), (255, 240, 0), (0, 245, 255), (100, 90, 255)),
+    *((255, 150, 90), (255, 255, 255), (210, 190, 255), (255, 150, 190), (130, 180, 0)),
+    *((110, 160, 200), (200, 255, 190), (170, 170, 170), (0, 180, 170), (255, 215, 180)),
+)
+MOST_CAPTIONS = 200  # more would hide the picture
+LONGEST_NAME = 30
 
 
 @runtime_checkable
@@ -27,34 +35,47 @@ class Found(Protocol):
     def scores(self) -> NDArray[np.float64]: ...
     @property
     def labels(self) -> Sequence[str] | None: ...
+    @property
+    def ids(self) -> Sequence[int] | None: ...
 
 
 def draw(image: NDArray[Any] | PathLike, found: Found) -> Colour:
-    """A BGR copy of the image, with a box and a caption for each detection."""
+    """A BGR copy of the image with the boxes. A caption has the track's id, class and score."""
     check_type("found", found, Found, "a Detections, as Detector.detect gives")
     if isinstance(image, str | os.PathLike):
         pixels = read_colour(image)
     else:
         to_grey(image)  # refuses what is no image
         pixels = to_colour(image).copy()
-    draw_boxes(pixels, found)
+    draw_boxes(pixels, found, {})
     return pixels
 
 
-def draw_boxes(pixels: Colour, found: Found) -> None:
-    height, width = pixels.shape[:2]
-    line = max(1, round(math.sqrt(width * height) / 300))
-    font, font_size, stroke = cv2.FONT_HERSHEY_SIMPLEX, 0.25 + 0.13 * line, max(1, line // 3)
+def draw_boxes(pixels: Colour, found: Found, colours: dict[str, BGR]) -> None:
+    """`colours` holds those of the classes drawn so far, and gets the new ones."""
+    line = max(1, round(math.sqrt(pixels.shape[0] * pixels.shape[1]) / 300))
     boxes = np.rint(found.boxes).astype(int).tolist()
-    for x, y, w, h in boxes:
-        cv2.rectangle(pixels, (x, y), (x + w - 1, y + h - 1), GREEN, line)
-    # The best are labelled last, so that nothing covers them.
-    for index in np.argsort(found.scores, kind="stable")[-MAX_LABELS:]:
-        label = f"{found.scores[index]:.1f}".removesuffix(".0")
-        (text_width, text_height), _ = cv2.getTextSize(label, font, font_size, stroke)
-        label_width, label_height = text_width + 2 * line + 2, text_height + 2 * line + 2
+    names = [str(label) for label in found.labels or ()]
+    _add_colours(colours, names)
+    painted = [colours[name] for name in names] or [PALETTE[0]] * len(boxes)
+    for (x, y, w, h), colour in zip(boxes, painted, strict=True):
+        cv2.rectangle(pixels, (x, y), (x + w - 1, y + h - 1), colour, line)
+    # The best get their captions last, so that nothing covers them.
+    for index in np.argsort(found.scores, kind="stable")[-MOST_CAPTIONS:]:
+        words = [f"#{found.ids[index]}"] if found.ids else []
+        words += [names[index][:LONGEST_NAME]] if names else []
+        words.append(_score_text(found.scores[index]))
         x, y = boxes[index][:2]
-        left, top = max(0, min(x - line // 2, width - label_width)), max(0, y - label_height)
-        cv2.rectangle(pixels, (left, top, label_width, label_height), GREEN, cv2.FILLED)
-        origin = (left + line + 1, top + line + text_height)
-        cv2.putText(pixels, label, origin, font, font_size, BLACK, stroke, cv2.LINE_AA)
+        paint_caption(pixels, " ".join(words), (x - line // 2, y), painted[index], line, above=True)
+
+
+def _score_text(score: float) -> str:
+    return f"{score:.2f}" if abs(score) < 1 else f"{score:.1f}".removesuffix(".0")
+
+
+def _add_colours(colours: dict[str, BGR], names: Iterable[str]) -> None:
+    """A name picks its colour, the same in every picture, unless another class has taken it."""
+    for name in sorted(set(names) - colours.keys()):
+        first = zlib.crc32(name.encode(errors="replace")) % len(PALETTE)
+        choices = PALETTE[first:] + PALETTE[:first]
+        colours[name] = min(choices, key=list(colours.values()).count)

@@ -7,8 +7,9 @@ import cv2
 import numpy as np
 
 from cascade.detection.detections import Detections
+from cascade.media.captions import paint_caption
 from cascade.media.frames import Frame
-from cascade.media.images import Colour, to_colour
+from cascade.media.images import to_colour
 from cascade.tracking.counts import Counts
 from cascade.tracking.shapes import Points
 
@@ -43,15 +44,15 @@ class Overlay:
             start, end = np.rint([middle, tip]).astype(int).tolist()
             cv2.arrowedLine(pixels, start, end, LINE, stroke, cv2.LINE_AA, tipLength=0.4)
             beside = np.rint((middle + points[0]) / 2).astype(int).tolist()
-            _caption(pixels, str(number), beside, LINE, stroke)
+            paint_caption(pixels, str(number), beside, LINE, stroke)
             text = f"{line.forward.total()} forward, {line.backward.total()} backward"
             rows.append((f"line {number}: {text}", LINE))
         for number, (points, zone) in enumerate(zip(self._zones, counts.zones, strict=True), 1):
-            _caption(pixels, str(number), points[0].tolist(), ZONE, stroke)
+            paint_caption(pixels, str(number), points[0].tolist(), ZONE, stroke)
             rows.append((f"zone {number}: {zone.inside.total()} inside", ZONE))
         top = 0
         for text, colour in rows:
-            top += _caption(pixels, text, [0, top], colour, stroke)
+            top += paint_caption(pixels, text, [0, top], colour, stroke)
         return frame._replace(image=image._replace(colour=pixels)), tracks
 
     def _extend_trails(self, tracks: Detections, length: int) -> None:
@@ -59,15 +60,3 @@ class Overlay:
         self._trails = {n: self._trails.get(n, deque(maxlen=length)) for n in ids}
         for trail, (x, y, w, h) in zip(self._trails.values(), tracks.boxes.tolist(), strict=False):
             trail.append((x + w // 2, y + h // 2))
-
-
-def _caption(
-    pixels: Colour, text: str, corner: list[int], colour: tuple[int, int, int], stroke: int
-) -> int:
-    font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.25 + 0.13 * stroke
-    (w, h), _ = cv2.getTextSize(text, font, size, 1)
-    cv2.rectangle(pixels, (*corner, w + 6, h + 8), colour, cv2.FILLED)
-    cv2.putText(
-        pixels, text, (corner[0] + 3, corner[1] + h + 3), font, size, (0, 0, 0), 1, cv2.LINE_AA
-    )
-    return h + 8

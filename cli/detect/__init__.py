@@ -50,7 +50,7 @@ _MERGE_OF = {"nms_iou": "nms", "min_neighbors": "group"}
     "--draw",
     type=click.Path(path_type=Path),
     metavar="DIR",
-    help="Write each picture or video here, with boxes and scores.",
+    help="Write each picture or video here, with boxes, classes and scores.",
 )
 @click.option(
     "--crop", type=click.Path(path_type=Path), metavar="DIR", help="Write each box here as a PNG."

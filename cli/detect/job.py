@@ -30,14 +30,16 @@ def run(scanning: Scanning, outputs: Outputs, console: Console) -> None:
     n_boxes = 0
     with ExitStack() as stack:
         writers = _open_writers(scanning, outputs, console, stack)
-        printer = Printer(outputs.layout, console, bool(scanning.models.labels), outputs.track)
+        printer = Printer(outputs.layout, console, scanning.models, outputs.track)
         results = stack.enter_context(closing(scanning.results()))
         for result in _tracked(results, scanning.models) if outputs.track else results:
-            found = result.found
-            n_boxes += len(found)
-            printer.add(result.frame, found)
+            n_boxes += sum(map(len, result.by_model))
+            printer.add(result)
             for writer in writers:
-                writer.add(result.frame, found)
+                if isinstance(writer, Crops):
+                    writer.add(result)
+                else:
+                    writer.add(result.frame, result.found)
     console(Note(scanning.summary(f"Found {count(n_boxes, 'box')}")))
 
 
@@ -52,7 +54,7 @@ def _open_writers(
     if save_labels:
         writers.append(stack.enter_context(closing(Labels(save_labels, console))))
     if crop:
-        writers.append(Crops(crop, scanning.models.margin_shares(), names))
+        writers.append(Crops(crop, scanning.models, names))
     if draw:
         writers.append(stack.enter_context(closing(Drawings(draw, scanning.inputs, names))))
     return writers

@@ -57,18 +57,26 @@ class Models:
                 Detector(each.model, threshold=weak_threshold(each.threshold), **each.options)
                 for each in self._detectors
             ]
-        self._names = _names(self.paths) if len(self.paths) > 1 else [None]
+        self.names = _names(self.paths)
         self.needs_colour = any(detector.needs_colour for detector in self._detectors)
-        pairs = zip(self._names, self._detectors, strict=True)
-        self.labels = [one for name, each in pairs for one in _classes(each) or [name] if one]
+        are_several = len(self.paths) > 1
+        # What a model's boxes are called if its refiner does not name them.
+        self._own_labels = [
+            each.model.class_name or (name if are_several else None)
+            for name, each in zip(self.names, self._detectors, strict=True)
+        ]
+        pairs = zip(self._own_labels, self._detectors, strict=True)
+        labels = (one for own, each in pairs for one in _classes(each) or [own] if one)
+        self.labels = list(dict.fromkeys(labels))
+        self.labels_vary = are_several or bool(_classes(self._detectors[0]))
 
-    def margin_shares(self) -> dict[str | None, tuple[float, float]]:
-        """By label: the context that a cascade saw beside its box, over the box's sides."""
-        shares = {}
-        for name, detector in zip(self._names, self._detectors, strict=True):
-            model, (x, y) = detector.model, detector.model.margin
-            if not detector.refines:
-                shares[name] = x / (model.width - 2 * x), y / (model.height - 2 * y)
+    def margin_shares(self) -> list[tuple[float, float]]:
+        """For each model, the context that its cascade saw beside a box, over the box's sides."""
+        shares = []
+        for detector in self._detectors:
+            model = detector.model
+            x, y = (0, 0) if detector.refines else model.margin
+            shares.append((x / (model.width - 2 * x), y / (model.height - 2 * y)))
         return shares
 
     def remarks(self) -> Iterator[Event]:
@@ -97,20 +105,20 @@ class Models:
     def results(self, frames: Iterable[Frame], n_frames: int, live: bool) -> Iterator[Result]:
         """Each frame passes through the models in turn. `n_frames` may be a guess."""
         results: Iterator[Result] = map(Result, frames)
-        for name, detector in zip(self._names, self._detectors, strict=True):
+        for label, detector in zip(self._own_labels, self._detectors, strict=True):
             outcomes = detector.outcomes(results, lambda each: each.frame.image, n_frames, live)
-            results = map(partial(_noted, name), outcomes)
+            results = map(partial(_noted, label), outcomes)
         return results
 
 
-def _noted(model_name: str | None, outcome: Outcome[Result]) -> Result:
+def _noted(label: str | None, outcome: Outcome[Result]) -> Result:
     result = outcome.item
     result.warnings += [text for text in outcome.warnings if text not in result.warnings]
     result.error = result.error or outcome.error
     if not outcome.error:
         found = outcome.found
-        if found.labels is None and model_name:
-            found.labels = (model_name,) * len(found)
+        if found.labels is None and label:
+            found.labels = (label,) * len(found)
         result.by_model.append(found)
     return result
 
@@ -120,7 +128,7 @@ def _classes(detector: Detector) -> tuple[str, ...]:
     return refiner.classes if refiner and detector.refines else ()
 
 
-def _names(paths: list[Path]) -> list[str | None]:
+def _names(paths: list[Path]) -> list[str]:
     """Each file's stem, or its whole path where two have one stem."""
     stems = [Path(path.name.removesuffix(".gz")).stem for path in paths]
     pairs = zip(paths, stems, strict=True)

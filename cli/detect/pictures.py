@@ -10,12 +10,15 @@ from pathlib import Path
 from cascade.detection.detections import Detections
 from cascade.errors import CascadeError
 from cascade.files import PICTURE, check_replaceable, check_writable, with_suffix_added
+from cascade.media.captions import BGR
 from cascade.media.draw import draw_boxes
 from cascade.media.frames import Frame, Input
 from cascade.media.images import Colour, to_colour, write_image
 from cascade.media.video import VideoWriter
 from cascade.progress import Note, Progress
 from cascade.units import count
+
+from .models import Models, Result
 
 COLOUR_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
@@ -57,11 +60,12 @@ class Drawings:
             check_replaceable(self._paths[each], PICTURE)
         _check_folder(folder, "--draw")
         self._videos: dict[Input, VideoWriter] = {}
+        self._colours: dict[str, BGR] = {}
 
     def add(self, frame: Frame, found: Detections) -> None:
         """Draws on the frame itself."""
         path, colour = self._paths[frame.input], _colour(frame)
-        draw_boxes(colour, found)
+        draw_boxes(colour, found, self._colours)
         if frame.number is None:
             write_image(path, colour)
             return
@@ -81,24 +85,25 @@ class Drawings:
 
 
 class Crops:
-    def __init__(
-        self, folder: Path, margins: dict[str | None, tuple[float, float]], names: Names
-    ) -> None:
-        """Each label's margin goes back on, so that a crop is all that the cascade saw."""
-        _check_folder(folder, "--crop")
-        self._folder, self._margins, self._names = folder, margins, names
+    """A model's margin goes back on, so that a crop is all that the cascade saw."""
 
-    def add(self, frame: Frame, found: Detections) -> None:
+    def __init__(self, folder: Path, models: Models, names: Names) -> None:
+        _check_folder(folder, "--crop")
+        self._folder, self._names = folder, names
+        self._margins, self._by_label = models.margin_shares(), models.labels_vary
+
+    def add(self, result: Result) -> None:
+        frame = result.frame
         stem = frame.input.short_name.stem[:50]  # leaves room for the box in the longest name
         if frame.number is not None:
             stem += f"_frame{frame.number:06}"
-        labels = found.labels or [None] * len(found.boxes)
-        for (x, y, w, h), label in zip(found.boxes.tolist(), labels, strict=True):
-            share_x, share_y = self._margins.get(label, (0, 0))
-            dx, dy = math.ceil(w * share_x), math.ceil(h * share_y)
-            crop = _colour(frame)[max(0, y - dy) : y + h + dy, max(0, x - dx) : x + w + dx]
-            folder = self._folder / re.sub(r"[^\w -]", "_", label or "")[:50]
-            write_image(self._names.claim(folder / f"{stem}_{x}_{y}_{w}_{h}.png"), crop)
+        for found, (share_x, share_y) in zip(result.by_model, self._margins, strict=True):
+            labels = (self._by_label and found.labels) or [""] * len(found)
+            for (x, y, w, h), label in zip(found.boxes.tolist(), labels, strict=True):
+                dx, dy = math.ceil(w * share_x), math.ceil(h * share_y)
+                crop = _colour(frame)[max(0, y - dy) : y + h + dy, max(0, x - dx) : x + w + dx]
+                folder = self._folder / re.sub(r"[^\w -]", "_", label)[:50]
+                write_image(self._names.claim(folder / f"{stem}_{x}_{y}_{w}_{h}.png"), crop)
 
 
 class Labels:

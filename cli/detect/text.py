@@ -12,24 +12,27 @@ from cascade.detection.detections import Detections
 from cascade.media.frames import Frame, Input
 
 from ..console import Console
+from .models import Models, Result
 
 _TABLE_CELLS = {"x": "{:>6}", "y": "{:>6}", "w": "{:>5}", "h": "{:>5}", "score": "{:>8}"}
-_TABLE_CELLS |= {"label": " {:<12}", "id": "{:>4}", "image": " {}"}
+_TABLE_CELLS |= {"label": " {:<12}", "id": "{:>4}", "model": " {:<12}", "image": " {}"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 Row = dict[str, Any]
 
 
 class Printer:
-    def __init__(self, layout: str, console: Console, with_labels: bool, with_ids: bool) -> None:
-        self._layout, self._console = layout, console
-        self._columns = [*"xywh", "score", *["label"] * with_labels, *["id"] * with_ids]
+    def __init__(self, layout: str, console: Console, models: Models, with_ids: bool) -> None:
+        self._layout, self._console, self._model_names = layout, console, models.names
+        optional = {"label": models.labels_vary, "id": with_ids, "model": len(models.names) > 1}
+        self._columns = [*"xywh", "score", *(name for name in optional if optional[name])]
         self._table_begun = False
         if layout == "csv":
             console.print(",".join(["image", "frame", *self._columns]))
 
-    def add(self, frame: Frame, found: Detections) -> None:
-        rows = self._rows(found)
+    def add(self, result: Result) -> None:
+        frame, pairs = result.frame, zip(self._model_names, result.by_model, strict=True)
+        rows = [row for model, found in pairs for row in self._rows(model, found)]
         if self._layout == "json":
             self._console.print(_json_line(frame, rows))
         elif rows and self._layout == "csv":
@@ -43,12 +46,14 @@ class Printer:
             cells = (row | {"score": f"{row['score']:.2f}", "image": place} for row in rows)
             self._console.print("\n".join(map(_table_line, cells)))
 
-    def _rows(self, found: Detections) -> list[Row]:
+    def _rows(self, model: str, found: Detections) -> list[Row]:
         columns = [*found.boxes.T.tolist(), found.scores.tolist()]
         if "label" in self._columns:
             columns.append(found.labels or ())
         if "id" in self._columns:
             columns.append(found.ids or ())
+        if "model" in self._columns:
+            columns.append([model] * len(found))
         return [dict(zip(self._columns, row, strict=True)) for row in zip(*columns, strict=True)]
 
 
@@ -84,6 +89,5 @@ def printable(label: str) -> str:
 
 
 def _table_line(row: Row) -> str:
-    if "label" in row:
-        row["label"] = printable(row["label"])
+    row = row | {name: printable(row[name]) for name in ("label", "model") if name in row}
     return " ".join(_TABLE_CELLS[name].format(value) for name, value in row.items())

@@ -305,8 +305,11 @@ def test_several_models_are_labelled_by_their_files(detect):
     for line in json_lines(detect("a.png", "b.png", "-mcascade.xml", "-mb/other.xml.gz", "--json")):
         [alone] = json_lines(detect(line["image"], "-m", "b/other.xml.gz", "--json"))
         assert line["detections"] == [
-            *(box | {"label": "cascade"} for box in expected(read_grey(line["image"]))),
-            *(box | {"label": "other"} for box in alone["detections"]),
+            *(
+                box | {"label": "cascade", "model": "cascade"}
+                for box in expected(read_grey(line["image"]))
+            ),
+            *(box | {"label": "other", "model": "other"} for box in alone["detections"]),
         ]
     rows = csv.DictReader(
         io.StringIO(detect("a.png", "-mcascade.xml", "-mb/cascade.xml", "--csv").stdout)
@@ -369,3 +372,29 @@ def test_saved_labels_hold_every_box_and_replace_nothing_else(detect):
     detect("gone.png", "--save-labels", "found.json", status=1)
     assert json.loads(Path("found.json").read_text()) == saved
     assert "another name" in detect("a.png", "--save-labels", "cascade.xml", status=1).stderr
+
+
+def test_rows_keep_their_model_and_their_class(detect):
+    for name in "day.xml", "night.xml":
+        refined_face_model(classes=("cat", "dog"), threshold=0.0).save(name)
+    replace(MODEL, class_name="cat").save("plain.xml")
+    write_image("a.png", skimage.data.astronaut()[::3, ::3, ::-1])
+    flags = ["a.png", "-mday.xml", "-mnight.xml", "-mplain.xml"]
+    rows = list(csv.DictReader(io.StringIO(detect(*flags, "--csv").stdout)))
+    labels = cascade.Detector("day.xml").detect("a.png").labels
+    assert [(row["model"], row["label"]) for row in rows] == [
+        *((model, label) for model in ("day", "night") for label in labels),
+        *[("plain", "cat")] * len(expected(read_grey("a.png"))),
+    ]
+    [line] = json_lines(detect(*flags, "--json", "--track"))
+    assert {box["model"] for box in line["detections"]} == {"day", "night", "plain"}
+    assert detect(*flags).stdout.split()[:8] == [*"xywh", "score", "label", "model", "image"]
+
+
+def test_a_model_of_one_class_saves_its_name_and_prints_plain_rows(detect):
+    replace(MODEL, class_name="Käfer").save("cascade.xml")
+    result = detect("a.png", "--json", "--save-labels", "found.json", "--crop", "crops")
+    assert json_lines(result)[0]["detections"] == expected(read_grey("a.png"))
+    saved = json.loads(Path("found.json").read_bytes())
+    assert [category["name"] for category in saved["categories"]] == ["Käfer"]
+    assert all(path.is_file() for path in Path("crops").iterdir())
