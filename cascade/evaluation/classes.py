@@ -1,13 +1,10 @@
-"""Figures for each class, and which classes are taken for which."""
+"""The classes that are told apart, and the figures of each."""
 
 from collections.abc import Sequence
-
-import numpy as np
 
 from cascade.data.classes import class_key
 from cascade.data.scene import Scene
 from cascade.evaluation.curve import Curve
-from cascade.evaluation.matching import FALSE, match
 from cascade.evaluation.result import Judged
 from cascade.evaluation.sweeps import class_numbers, curve_of
 
@@ -35,19 +32,3 @@ def class_curves(
         )
         for number, name in enumerate(classes)
     }
-
-
-def confusion(
-    classes: Sequence[str], scenes: Sequence[Scene], judged: Sequence[Judged], iou: float
-) -> list[list[int]]:
-    """[true class, class given]. The last row holds false boxes, and the last column misses."""
-    counts = np.zeros((len(classes) + 1,) * 2, np.int64)
-    for scene, each in zip(scenes, judged, strict=True):
-        true = class_numbers(scene.labels, classes)
-        matches = match(each.boxes, scene.objects, scene.ignored, iou)
-        given = np.full(len(scene.objects), -1)
-        given[matches[matches >= 0]] = each.classes[matches >= 0]
-        np.add.at(counts, (true, given[: len(true)]), 1)
-        np.add.at(counts[-1], each.classes[matches == FALSE], 1)
-    rows: list[list[int]] = counts.tolist()
-    return rows

@@ -7,26 +7,24 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
 from cascade.data.classes import ClassChoice, ClassNames
 from cascade.data.notices import Notices
 from cascade.data.scene import Scene
 from cascade.data.sources import Source, read_pictures
 from cascade.detection.detector import Detector
 from cascade.errors import CascadeError, CascadeWarning, OptionError, check_type
-from cascade.evaluation.classes import class_curves, classes_to_judge, confusion
-from cascade.evaluation.matching import FALSE
+from cascade.evaluation.classes import class_curves, classes_to_judge
+from cascade.evaluation.mistakes import mistakes
 from cascade.evaluation.report import write_report
-from cascade.evaluation.result import FalseBox, Judged, Measurements, Method, Miss
+from cascade.evaluation.result import Measurements, Method
+from cascade.evaluation.summary import training_warning
 from cascade.evaluation.sweeps import SWEEPS, Sweep
-from cascade.evaluation.truth import as_truth, image_hash
+from cascade.evaluation.truth import as_truth
 from cascade.files import PathLike
 from cascade.model.load import load
 from cascade.model.value import Cascade
 from cascade.prefetch import branches, map_ahead
 from cascade.progress import Progress, Step, Warn, callback, warn_only
-from cascade.units import count
 
 
 class Evaluation(Measurements):
@@ -88,7 +86,8 @@ def compare(
     )
     scenes = as_truth(scenes, progress)
     for name, model in models.items():
-        _warn_of_training_images(name, model, scenes, progress)
+        if warning := training_warning(name, model, scenes):
+            progress(Warn(warning))
     sweeps = sweep(models, scenes, method, asked, progress)
     return [
         _conclude(name, model, method, scenes, sweeps[name], asked)
@@ -127,19 +126,6 @@ def sweep(
     return sweeps
 
 
-def _warn_of_training_images(
-    name: str, model: Cascade, scenes: Sequence[Scene], progress: Progress
-) -> None:
-    if seen := [scene.name for scene in scenes if image_hash(scene) in model.image_hashes]:
-        progress(
-            Warn(
-                f"{name} was trained on at least {len(seen):,} of these "
-                f"{count(len(scenes), 'image')}, such as {seen[0]}, so its figures are too "
-                "good. Measure it on images that training never saw."
-            )
-        )
-
-
 def _step(where: str, steps: Sequence[Iterator[None]], notices: Notices) -> None:
     """The detector's warnings and errors name neither the model nor the image, so add both."""
     with warnings.catch_warnings(record=True) as caught:
@@ -168,20 +154,8 @@ def _conclude(
     judged = leading.judged_at(best.setting if best else leading.default)
     defaults = {each.merge: each.default for each in sweeps}
     classes = classes_to_judge(_classes_of(model, method), scenes, asked_classes)
-    by_class, confused = {}, []
+    by_class = {}
     if len(classes) > 1 and method.merge == "nms":
         by_class = class_curves(classes, scenes, leading.judged_at(0))
-        confused = confusion(classes, scenes, judged, method.iou)
-    mistakes = _mistakes(scenes, judged)
-    return Evaluation(name, model, method, scenes, curves, defaults, *mistakes, by_class, confused)
-
-
-def _mistakes(
-    scenes: Sequence[Scene], judged: Sequence[Judged]
-) -> tuple[list[Miss], list[FalseBox]]:
-    misses, false_boxes = [], []
-    for scene, (boxes, scores, matches, _) in zip(scenes, judged, strict=True):
-        misses += [Miss(scene, box) for n, box in enumerate(scene.objects) if n not in matches]
-        for index in np.flatnonzero(matches == FALSE):
-            false_boxes.append(FalseBox(scene, tuple(boxes[index].tolist()), float(scores[index])))
-    return misses, sorted(false_boxes, key=lambda item: -item.score)
+    wrong = mistakes(scenes, judged, list(by_class), method.iou)
+    return Evaluation(name, model, method, scenes, curves, defaults, by_class, *wrong)

@@ -5,17 +5,19 @@ from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from pathlib import PurePath
+from typing import TypeVar
 
 from cascade.evaluation import summary
 from cascade.evaluation.charts import COLOURS, Axis, Line, chart, legend
 from cascade.evaluation.curve import Point
-from cascade.evaluation.result import Measurements
+from cascade.evaluation.result import FalseBox, Measurements, Miss, WrongName
 from cascade.evaluation.stages import NO_WINDOW, StageEffects, stage_effects
 from cascade.evaluation.thumbnails import thumbnails
 from cascade.files import REPORT, PathLike, write_atomically
 from cascade.progress import Progress, warn_only
 from cascade.units import count
 
+Item = TypeVar("Item")
 GALLERY_SIZE = 32
 _SHARES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 _FALSE = Axis("False boxes per image", (0.01, 0.1, 1, 10), "{:g}".format, logarithmic=True)
@@ -28,6 +30,8 @@ def write_report(
     style = (files("cascade.evaluation") / "report.css").read_text(encoding="utf-8")
     names = escape(", ".join(evaluation.name for evaluation in evaluations))
     models = "".join(_model(e, colour, progress) for colour, e in enumerate(evaluations))
+    warnings = (summary.training_warning(e.name, e.model, e.scenes) for e in evaluations)
+    warned = "".join(f'<p class="warning">{escape(text)}</p>' for text in warnings if text)
     page = f"""<!DOCTYPE html>
 <html lang="en">
 <head>
@@ -40,6 +44,7 @@ def write_report(
 <body><main>
 <h1>Cascade evaluation</h1>
 <p>{summary.describe_truth(evaluations[0])}</p>
+{warned}
 <section>{_table(summary.ranking_table(evaluations), "results")}</section>
 {_curves(evaluations)}
 {models}
@@ -99,31 +104,55 @@ def _curves(evaluations: Sequence[Measurements]) -> str:
 
 
 def _model(evaluation: Measurements, colour: int, progress: Progress) -> str:
-    model, point = evaluation.model, evaluation.shown
+    point, n_wrong = evaluation.shown, len(evaluation.wrong_names)
     effects = stage_effects(evaluation, progress)
     setting = summary.flags_for(evaluation.method.merge, point.setting)
+    wrong = f", and {count(n_wrong, 'wrong name')}" if n_wrong else ""
     labels = (
-        f"recall: {point.found:,} of {evaluation.curve.objects:,}",
-        "precision",
-        f"false boxes per image: {point.false_boxes:,} in all",
+        f"recall: {point.found:,} of {evaluation.curve.objects:,} found; "
+        f"{len(evaluation.misses):,} missed{wrong}",
+        f"precision: {point.found:,} of {count(point.found + point.false_boxes, 'box')} right",
+        f"false boxes per image: {len(evaluation.false_boxes):,} stray{wrong}",
     )
     tiles = "".join(
         f"<section><b>{figure}</b>{label}</section>"
         for figure, label in zip(summary.rates(point), labels, strict=True)
     )
-    classes = "".join(
-        f"<section>{_table(rows, 'results')}</section>" for rows in summary.class_tables(evaluation)
-    )
-    trees = sum(len(stage.trees) for stage in model.stages)
+    steps = "".join(f"<li>{escape(step)}</li>" for step in summary.steps(evaluation))
     return f"""<h2 class="c{colour % COLOURS}">{escape(evaluation.name)}</h2>
-<p>{model.feature.upper()}, {model.width}x{model.height}, {count(len(model.stages), "stage")},
-{count(trees, "tree")}. The figures and galleries are for <code>{setting}</code>.</p>
+<ol>{steps}</ol>
+<p>The figures and galleries are for <code>{setting}</code>.</p>
 <div class="tiles">{tiles}</div>
 <section>{_table(summary.settings_table(evaluation, "Detector"), "results")}</section>
-{classes}
+{_classes(evaluation) if evaluation.classes else ""}
 {_stages(evaluation, effects, colour)}
 {_misses(evaluation, effects)}
+{_wrong_names(evaluation) if evaluation.classes else ""}
 {_false_boxes(evaluation)}"""
+
+
+def _classes(evaluation: Measurements) -> str:
+    names = list(map(escape, evaluation.classes))
+    rows = [["True class", *names, "missed"]]
+    for row, (name, counts) in enumerate(
+        zip([*names, "no object"], evaluation.confusion, strict=True)
+    ):
+        cells = (_shaded(n, sum(counts), column == row) for column, n in enumerate(counts))
+        rows.append([name, *cells])
+    figures = _table(summary.class_tables(evaluation)[0], "results")
+    return _section("Classes", "", figures) + _section(
+        "Confusion matrix",
+        "A row is a true class, and a column is the name that was given. Right names are green "
+        "and mistakes red, the darker the larger their share of the row.",
+        _markup_table(rows, "confusion"),
+    )
+
+
+def _shaded(n: int, total: int, is_right: bool) -> str:
+    if not n:
+        return ""
+    style = "right" if is_right else "lost"
+    return f'<div class="{style}" style="--share:{0.12 + 0.48 * n / total:.0%}">{n:,}</div>'
 
 
 def _bar(share: float, style: str) -> str:
@@ -131,7 +160,7 @@ def _bar(share: float, style: str) -> str:
 
 
 def _stages(evaluation: Measurements, effects: StageEffects, colour: int) -> str:
-    stages, lost = evaluation.model.stages, Counter(effects.lost_at)
+    stages, lost = evaluation.model.stages[: evaluation.n_stages], Counter(effects.lost_at)
     most_lost = max(1, *(lost[number] for number in range(len(stages))))
     rows = [["Stage", "Trees", "Background rejected", "", "Windows left", "Objects lost", ""]]
     for number, stage in enumerate(stages):
@@ -152,60 +181,77 @@ def _stages(evaluation: Measurements, effects: StageEffects, colour: int) -> str
         "Each stage's share of the background that reaches it, estimated for the "
         f"{count(effects.windows[0], 'window')} of a few images. An object is lost at the stage "
         "that rejects the last window on it. "
-        f"Of the other misses, {lost[len(stages)]:,} passed every stage but "
-        f"had too little support or were merged with a neighbour, and {lost[NO_WINDOW]:,} fit no "
-        "window of the scan."
+        f"Of the other misses, {lost[len(stages)]:,} passed all these stages and were "
+        f"{_last_cause(evaluation)}, and {lost[NO_WINDOW]:,} fit no window of the scan."
     )
     return _section("Stages", explanation, _markup_table(rows, "stages"))
 
 
-def _cause(lost_at: int, n_stages: int) -> str:
+def _last_cause(evaluation: Measurements) -> str:
+    """What becomes of a missed object that the scan did not lose."""
+    return "dropped by the refiner" if evaluation.refiner else "weak or merged"
+
+
+def _cause(lost_at: int, evaluation: Measurements) -> str:
     if lost_at == NO_WINDOW:
         return "no window fits"
-    return "weak or merged" if lost_at == n_stages else f"lost at stage {lost_at + 1}"
+    is_late = lost_at == evaluation.n_stages
+    return _last_cause(evaluation) if is_late else f"lost at stage {lost_at + 1}"
+
+
+def _spread(items: Sequence[Item]) -> tuple[list[Item], str]:
+    """As many as a gallery holds, and the words for that choice."""
+    total, shown = len(items), min(len(items), GALLERY_SIZE)
+    which = f"{total} in all" if shown == total else f"{shown} of {total:,}, spread over the set"
+    return [items[n * total // shown] for n in range(shown)], which
 
 
 def _misses(evaluation: Measurements, effects: StageEffects) -> str:
-    total = len(evaluation.misses)
-    if not total:
-        return _section("Misses", "Every object was found.", "")
-    shown = min(total, GALLERY_SIZE)
-    chosen = [n * total // shown for n in range(shown)]
-    chosen.sort(key=effects.lost_at.__getitem__)
-    misses = [evaluation.misses[n] for n in chosen]
-    urls = thumbnails([(miss.scene, miss.box) for miss in misses], false=False)
-    causes = [_cause(effects.lost_at[n], len(evaluation.model.stages)) for n in chosen]
-    figures = [
-        _figure(url, cause, miss.scene.name, miss.box)
-        for url, cause, miss in zip(urls, causes, misses, strict=True)
-    ]
-    which = f"{total} in all" if shown == total else f"{shown} of {total:,}, spread over the set"
-    explanation = f"{which}. Training needs more objects like these."
-    return _section("Misses", explanation, f'<div class="gallery">{"".join(figures)}</div>')
+    if not evaluation.misses:
+        return _section("Misses", "Every object has a box.", "")
+    chosen, which = _spread(list(zip(evaluation.misses, effects.lost_at, strict=True)))
+    chosen.sort(key=lambda pair: pair[1])
+    gallery = _gallery([(miss, miss.label, _cause(at, evaluation)) for miss, at in chosen])
+    return _section("Misses", f"{which}. Training needs more objects like these.", gallery)
+
+
+def _wrong_names(evaluation: Measurements) -> str:
+    if not evaluation.wrong_names:
+        return _section("Wrong names", "There are none.", "")
+    chosen, which = _spread(evaluation.wrong_names)
+    explanation = (
+        f"{which}. The object has a box, but of another class, which lowers both recall and "
+        "precision. Check its label, and add examples of both classes."
+    )
+    gallery = _gallery([(each, each.label, f"named {each.given}") for each in chosen])
+    return _section("Wrong names", explanation, gallery)
 
 
 def _false_boxes(evaluation: Measurements) -> str:
     worst = evaluation.false_boxes[:GALLERY_SIZE]
     if not worst:
         return _section("False boxes", "There are none.", "")
-    urls = thumbnails([(item.scene, item.box) for item in worst], false=True)
     unit = "score" if evaluation.method.merge == "nms" else "neighbours"
-    figures = [
-        _figure(url, f"{unit} {round(item.score, 2):g}", item.scene.name, item.box)
-        for url, item in zip(urls, worst, strict=True)
-    ]
+    gallery = _gallery([(each, each.given, f"{unit} {round(each.score, 2):g}") for each in worst])
     explanation = (
         f"{len(evaluation.false_boxes):,} in all. The most confident are shown, in red; labelled "
         "objects are green. Check whether a red box shows an object without a label. "
         "For the rest, add similar scenes to the backgrounds."
     )
-    return _section("False boxes", explanation, f'<div class="gallery">{"".join(figures)}</div>')
+    return _section("False boxes", explanation, gallery)
 
 
-def _figure(url: str, caption: str, name: str, box: Sequence[int]) -> str:
-    x, y, w, h = box
-    where = escape(f"{name}: {w}x{h} at {x}, {y}")
-    return (
-        f'<figure title="{where}"><img src="{url}" alt="{where}">'
-        f"<figcaption>{caption}<span>{escape(PurePath(name).name)}</span></figcaption></figure>\n"
-    )
+def _gallery(items: Sequence[tuple[Miss | WrongName | FalseBox, str, str]]) -> str:
+    """Each item is a mistake, its class if there are several, and a caption."""
+    false = isinstance(items[0][0], FalseBox)
+    urls = thumbnails([(each.scene, each.box) for each, _, _ in items], false=false)
+    figures = []
+    for url, (mistake, label, caption) in zip(urls, items, strict=True):
+        name, (x, y, w, h) = mistake.scene.name, mistake.box
+        where = escape(f"{name}: {w}x{h} at {x}, {y}")
+        figures.append(
+            f'<figure title="{where}"><img src="{url}" alt="{where}"><figcaption>'
+            f"<b>{escape(label)}</b>{escape(caption)}<span>{escape(PurePath(name).name)}</span>"
+            "</figcaption></figure>\n"
+        )
+    return f'<div class="gallery">{"".join(figures)}</div>'

@@ -1,6 +1,7 @@
 """What an evaluation yields."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Literal, NamedTuple
@@ -11,12 +12,12 @@ from numpy.typing import NDArray
 from cascade.boxes import Box
 from cascade.data.scene import Scene
 from cascade.evaluation.curve import BUDGETS, Curve, Point
+from cascade.model.refiner import Refiner
 from cascade.model.value import Cascade
 from cascade.units import Size
 
 Merge = Literal["nms", "group"]
 SETTING_NAMES: dict[Merge, str] = {"nms": "threshold", "group": "min_neighbors"}
-_NOT_AVERAGED = {"objects", "found", "false_boxes", "false_per_image", *SETTING_NAMES.values()}
 
 
 class Method(NamedTuple):
@@ -48,14 +49,29 @@ class Judged(NamedTuple):
 
 
 class Miss(NamedTuple):
+    """An object that has no box."""
+
     scene: Scene
     box: Box
+    label: str = ""  # its class, if several are told apart
+
+
+class WrongName(NamedTuple):
+    """An object whose box names another class."""
+
+    scene: Scene
+    box: Box
+    label: str
+    given: str
 
 
 class FalseBox(NamedTuple):
+    """A box on no object, or a second box on one."""
+
     scene: Scene
     box: Box
     score: float
+    given: str = ""
 
 
 @dataclass(frozen=True)
@@ -66,10 +82,11 @@ class Measurements:
     scenes: Sequence[Scene]
     curves: dict[Merge, Curve]
     defaults: dict[Merge, float]  # the settings that apply when a user gives none
-    misses: Sequence[Miss]  # these two at `shown`
-    false_boxes: Sequence[FalseBox]  # the most confident first
     classes: dict[str, Curve]  # empty unless several are told apart
-    confusion: list[list[int]]  # [true class, class given], and last on both axes: none
+    # The mistakes are those at the setting of `shown`. Each is in one of these lists.
+    misses: Sequence[Miss]
+    wrong_names: Sequence[WrongName]
+    false_boxes: Sequence[FalseBox]  # the most confident first
 
     @property
     def curve(self) -> Curve:
@@ -83,21 +100,42 @@ class Measurements:
     def shown(self) -> Point:
         return self.curve.recommended or self.default
 
-    def _mean(self, figure: Callable[[Curve], float]) -> float:
-        """Over the classes that have objects."""
-        curves = [curve for curve in self.classes.values() if curve.objects]
-        return fmean(map(figure, curves or [self.curve]))
+    @property
+    def refiner(self) -> Refiner | None:
+        """The model's refiner, if it ran."""
+        return self.model.refiner if self.method.refine and self.method.merge == "nms" else None
+
+    @property
+    def n_stages(self) -> int:
+        """How many of the model's stages ran."""
+        return self.refiner.stages if self.refiner else len(self.model.stages)
 
     @property
     def mean_miss(self) -> float:
-        return self._mean(lambda curve: curve.mean_miss)
+        return self.curve.mean_miss
 
     @property
     def average_precision(self) -> float:
-        return self._mean(lambda curve: curve.average_precision)
+        """With classes, the mean over those that have objects, as benchmarks state it."""
+        curves = [curve for curve in self.classes.values() if curve.objects]
+        return fmean(curve.average_precision for curve in curves or [self.curve])
 
     def miss_at(self, false_per_image: float) -> float:
-        return self._mean(lambda curve: curve.miss_at(false_per_image))
+        return self.curve.miss_at(false_per_image)
+
+    @property
+    def confusion(self) -> list[list[int]]:
+        """[true class, class given]. The last row holds false boxes, and the last column misses."""
+        if not self.classes:
+            return []
+        pairs = Counter[tuple[str | None, str | None]]()
+        pairs.update((miss.label, None) for miss in self.misses)
+        pairs.update((wrong.label, wrong.given) for wrong in self.wrong_names)
+        pairs.update((None, false.given) for false in self.false_boxes)
+        setting, names = self.shown.setting, [*self.classes, None]
+        for name, curve in self.classes.items():
+            pairs[name, name] = curve.at(setting).found if curve.objects else 0
+        return [[pairs[true, given] for given in names] for true in names]
 
     @property
     def n_ignored(self) -> int:
@@ -116,6 +154,7 @@ class Measurements:
             "objects": curve.objects,
             "ignored": self.n_ignored,
             **_figures(curve, setting, merge),
+            "average_precision": self.average_precision,
             "recommended": {
                 way: _point_dict(point, way) if point else None for way, point in advice.items()
             },
@@ -127,8 +166,6 @@ class Measurements:
                 for name, own in self.classes.items()
                 if own.objects
             }
-            for key in next(iter(each.values())).keys() - _NOT_AVERAGED:
-                result[key] = fmean(figures[key] for figures in each.values())
             confusion = {"classes": list(self.classes), "counts": self.confusion}
             result |= {"classes": each, "confusion": confusion}
         return result

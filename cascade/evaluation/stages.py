@@ -35,14 +35,15 @@ _Windows = tuple[NDArray[np.int64], NDArray[np.int32]]  # each one's tile, and i
 
 class StageEffects(NamedTuple):
     windows: list[int]  # about how many background windows there are, then those past each stage
-    # Per miss, the stage that rejected its last window: the number of stages if none did,
-    # NO_WINDOW if the scan puts no window on the object.
+    # Per miss, the stage that rejected its last window: the number of stages that ran if
+    # none did, and NO_WINDOW if the scan puts no window on the object.
     lost_at: list[int]
 
 
 class _Tracer:
     def __init__(self, evaluation: Measurements) -> None:
-        self.model, self.method = evaluation.model, evaluation.method
+        model, self.method = evaluation.model, evaluation.method
+        self.model = replace(model, stages=model.stages[: evaluation.n_stages], refiner=None)
         self._backend = open_backend("cpu", self.method.threads)
         self._scanner = self._backend.scanner(self.model)
         self._window = (self.model.width, self.model.height)
@@ -86,7 +87,7 @@ class _Tracer:
         sampled = self._survivors(scene, grey, levels, (tile, position.astype(np.int32)))
         counts += sampled * levels.windows / SAMPLE_WINDOWS
         if n_stages := int(np.argmax(sampled < RARE_SHARE * sampled[0])):
-            first = replace(self.model, stages=self.model.stages[:n_stages], refiner=None)
+            first = replace(self.model, stages=self.model.stages[:n_stages])
             hits = self._backend.scanner(first).start_scan([grey], tiles, False, levels.windows)()
             assert hits is not None
             gap = max(math.ceil(len(hits.tile) / SAMPLE_WINDOWS), 1)
@@ -118,18 +119,8 @@ class _Tracer:
 
     def losing_stages(self, scene: Scene, boxes: Sequence[Box]) -> list[int]:
         grey, levels = self.open(scene)
-        n_stages, refiner = len(self.model.stages), self.model.refiner
-        refines = refiner and self.method.refine and self.method.merge == "nms"
-        enough = refiner.stages if refiner and refines else n_stages
-        furthest = (
-            int(
-                self._stages_passed(grey, levels, self._windows_on(box, levels)).max(
-                    initial=NO_WINDOW
-                )
-            )
-            for box in boxes
-        )
-        return [n_stages if passed >= enough else passed for passed in furthest]
+        passed = (self._stages_passed(grey, levels, self._windows_on(box, levels)) for box in boxes)
+        return [int(each.max(initial=NO_WINDOW)) for each in passed]
 
 
 def stage_effects(evaluation: Measurements, progress: Progress) -> StageEffects:
