@@ -18,6 +18,8 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from cascade.data.sources import read_pictures
+from cascade.labelling.labels import Labels
+from cascade.labelling.record import Record, Region
 
 SCREENS = {"laptop": (1366, 768), "tablet": (820, 1180)}
 N_FILES, N_LABELLED = 20_000, 12
@@ -89,6 +91,20 @@ def label_cows(page: Page, truth: dict, screenshots: Path | None) -> None:
     photograph("later")
 
 
+def time_saves(folder: Path) -> None:
+    """All the pictures of the folder are finished, each with 12 boxes."""
+    labels = Labels(folder.with_name("finished.json"))
+    boxes = tuple(Region((50 * n, 100, 40, 60), labels.class_index("cow")) for n in range(12))
+    labels.update({str(file): Record("done", boxes, (640, 480)) for file in folder.iterdir()})
+    seconds = []
+    for path in list(labels.records)[:9]:
+        began = time.process_time()
+        labels.update({path: Record("done", boxes[1:], (640, 480))})
+        seconds.append(time.process_time() - began)
+    median = 1000 * statistics.median(seconds)
+    print(f"A save with {len(labels.records):,} finished pictures: {median:.0f} ms of CPU time")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=lambda path: Path(path).resolve())
@@ -102,6 +118,7 @@ def main() -> None:
         files = [shutil.copy(picture.name, work / "cows") for picture in pictures]
         for number in range(N_FILES):
             os.link(files[number % len(files)], work / f"many/{number}.jpg")
+        time_saves(work / "many")
         looped = ["-stream_loop", "-1", "-i", arguments.data / "bottles/bottles.mp4", "-t", "3600"]
         subprocess.run(
             ["ffmpeg", "-v", "error", *looped, "-c", "copy", work / "hour.mp4"], check=True

@@ -4,7 +4,7 @@ import itertools
 import json
 import math
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -23,6 +23,7 @@ class Project(NamedTuple):
     classes: list[str]
     records: Records
     sources: list[str]  # the absolute paths of the folders, videos and files that were opened
+    moved: Sequence[str] = ()  # the pictures that were found elsewhere than the file says
 
 
 def absolute(path: str | Path) -> str:
@@ -166,7 +167,8 @@ def read_own(path: Path) -> Project | None:
         parts = [content, content["unfinished"]] if "unfinished" in content else [content]
         records = dict(pair for part in parts for pair in _records(part, path.parent, labels))
         sources = [absolute(path.parent / name) for name in content["info"].get("sources", ())]
-        return Project(classes, _relocated(path, records), sources)
+        found = _relocated(path, records)
+        return Project(classes, found, sources, [p for p in found if p not in records])
     except (ValueError, TypeError, KeyError, OverflowError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise CascadeError(

@@ -42,6 +42,8 @@ class Labels:
             raise CascadeError(
                 f"{path} is open in another `cascade label`. Use its page, or stop it first."
             ) from None
+        except OSError as error:
+            raise CascadeError(f"cannot lock {path}: {error}. Give -o another place.") from None
         # A relative `path` follows the working folder if that is moved. `folder` stays as it was.
         self.path, self.folder = path, absolute(path.parent)
         self.after_save: Callable[[Records], None] = lambda _: None
@@ -53,7 +55,7 @@ class Labels:
                 f"{path} was not written by `cascade label`, which changes no file but its "
                 f"own. To start from it, run: cascade label {path} -o OTHER.json"
             )
-        self.classes, self.records, self.sources = project
+        self.classes, self.records, self.sources, self.moved = project
         self._encode = Encoder(self.folder)
         self._encode(project)  # so that the first save is quick too
         remove_leftovers(path)

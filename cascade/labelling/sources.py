@@ -30,6 +30,9 @@ def gather(sources: Iterable[str], labels: Labels, progress: Progress) -> Pictur
             f"{', '.join(names)} holds no picture to label. Give videos, or a folder of "
             f"images ({IMAGE_TYPES})."
         )
+    if labels.moved:
+        moved = f"{count(len(labels.moved), 'labelled picture')} in another place"
+        progress(Note(f"Found {moved} than {labels.path} says, such as {labels.moved[0]}."))
     known = [*labels.sources, *map(absolute, names)]
     labels.sources = [name for name in dict.fromkeys(known) if name != absolute(labels.path)]
     if gatherer.brought:

@@ -66,6 +66,14 @@ def test_a_project_can_be_moved(tmp_path, photos):
     assert opened(tmp_path / "moved", "moved/photos").overview()["statuses"] == "dnnn"
 
 
+def test_a_renamed_folder_is_found_and_named(tmp_path, photos):
+    finish(opened(tmp_path, "photos"), 0, BOX)
+    (tmp_path / "photos").rename("other")
+    events = []
+    assert len(gather(["labels.json"], Labels(tmp_path / "labels.json"), events.append).names) == 4
+    assert "Found 1 labelled picture in another place" in events[-1].text
+
+
 def test_a_change_to_what_has_changed_since_is_refused(tmp_path, photos):
     labels, second_server = opened(tmp_path, "photos").labels, opened(tmp_path, "photos").labels
     mine, theirs = (Record("open", (Region(box),), SIZE) for box in (BOX, OTHER))

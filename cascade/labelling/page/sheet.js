@@ -19,6 +19,8 @@ const [back, forward, accept] = ["sheet-back", "sheet-forward", "sheet-accept"].
 );
 /** Counts the screenfuls, so that one that is still loading can tell that it was left. */
 let turn = 0;
+/** Pictures that the user has taken out are not offered again. @type {Set<number>} */
+const takenOut = new Set();
 
 byId("sheet-close").onclick = () => dialog.close();
 dialog.addEventListener("keydown", (event) => {
@@ -101,7 +103,7 @@ export async function showConfident(editor, waiting = indicesOf(editor.overview,
   const isShown = begin("Confident proposals", "Looking for pictures that the model is sure of…");
   /** @type {Set<Item>} */
   const chosen = new Set();
-  const left = waiting.filter((index) => index !== editor.picture.index);
+  const left = waiting.filter((index) => index !== editor.picture.index && !takenOut.has(index));
   const showCount = () => setText("sheet-count", `Accept ${count(chosen.size, "picture")}`);
   [back.hidden, accept.hidden, accept.disabled, forward.disabled] = [true, false, true, true];
   showCount();
@@ -113,7 +115,10 @@ export async function showConfident(editor, waiting = indicesOf(editor.overview,
     found++;
     chosen.add(item);
     button.onclick = () => {
-      button.setAttribute("aria-pressed", `${chosen.delete(item) || !chosen.add(item)}`);
+      const { index } = item.picture;
+      if (chosen.delete(item)) takenOut.add(index);
+      else if (takenOut.delete(index)) chosen.add(item);
+      button.setAttribute("aria-pressed", `${takenOut.has(index)}`);
       showCount();
     };
     byId("thumbnails").append(button);
