@@ -54,7 +54,8 @@ def warnings_about(data: TrainingData, options: Options, threads: int) -> Iterat
             "will be too good. Add other specimens, views and lighting."
         )
     if (pixels := data.backgrounds.n_pixels) < FEW_PIXELS * (1 - options.hold_out):
+        kind = "backgrounds" if any(s.boxes is None for s in data.backgrounds.scenes) else "scenes"
         yield (
-            f"the backgrounds hold only {pixels / 1e6:.2f} megapixels, so expect false boxes "
+            f"the {kind} hold only {pixels / 1e6:.2f} megapixels, so expect false boxes "
             "in new pictures. Add whole, varied scenes: 20 megapixels are a good start."
         )

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
@@ -48,22 +48,25 @@ from cascade.model.value import (
 from cascade.progress import Note, Progress, ignore
 from cascade.training.mining.miner import MiningState
 from cascade.training.options import Options, resolve
-from cascade.training.split import Split
+from cascade.training.split import HeldOutUnit, Split
 from cascade.training.stage_loop import State
 from cascade.training.stopping import Stop
 from cascade.units import count, format_size
 
 FORMAT_VERSION = 3
 GO_ON = "Run the same command with --resume to go on."
+# Version 2 stored whether it held out scenes.
+_UNITS: dict[object, HeldOutUnit] = {False: "objects", True: "scenes"}
+_UNITS |= {unit: unit for unit in get_args(HeldOutUnit)}
 _MODEL_FIELDS = ("feature", "width", "height", "stages", "record", "margin", "threshold")
 
 
 class Choices(NamedTuple):
     """What a run decided before its first stage, and what its networks were trained on."""
 
-    # Version 1 held out single objects. Such a run has learned from every scene, so it cannot
-    # hold out whole ones when it is resumed.
-    holds_out_scenes: bool = False
+    # Version 1 held out single objects, and version 2 scenes with their near copies. A resumed run
+    # keeps its way, or it would be measured on scenes that it has learned from.
+    holds_out: HeldOutUnit = "objects"
     tuned: dict[str, Any] = {}  # noqa: RUF012 (it is never changed)
     channel: Channel | None = None
     networks: str | None = None  # see `_networks_digest`; None before version 3
@@ -134,6 +137,7 @@ def read_checkpoint(path: Path) -> Saved:
             state = State(model, MiningState(pool, **header["mining"]), stop)
             stored = Choices(*header.get("choices", ()))
             channel = stored.channel and Channel(*stored.channel)
+            stored = stored._replace(holds_out=_UNITS[stored.holds_out])
             choices = stored._replace(tuned=dict(stored.tuned), channel=channel)
             resolve(**choices.tuned)
             settings, stages_asked = dict(header["settings"]), int(header["stages_asked"])

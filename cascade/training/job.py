@@ -81,12 +81,21 @@ class Job:
         margin = model_without_stages(self.data, options).margin
         return mirror_is_harmless(self.data, margin, options.seed, self.machine.threads)
 
-    def grow(self, progress: Progress, start: State | None = None) -> Iterator[State]:
+    @property
+    def has_scenes(self) -> bool:
+        """Whether most of the objects lie in labelled scenes."""
+        in_scenes = sum(len(scene.objects) for scene in self.split.scenes if not scene.is_crop)
+        return 2 * in_scenes >= sum(len(scene.objects) for scene in self.split.scenes)
+
+    def grow(
+        self, progress: Progress, start: State | None = None, networks_follow: bool = False
+    ) -> Iterator[State]:
         if self.options.mirror == "auto" and self.options.positives == "copies":
             said = "yes, objects look alike both ways" if self.mirror else "no; --mirror adds them"
             progress(Note(f"Mirror images: {said}"))
         options = replace(self.options, mirror=self.mirror)
-        return grow(self.data, options, progress, start, **self.machine._asdict())
+        how, thrifty = self.machine._asdict(), networks_follow and self.has_scenes
+        return grow(self.data, options, progress, start, thrifty=thrifty, **how)
 
     @property
     def is_judged(self) -> bool:

@@ -26,6 +26,8 @@ MOSAICS = 10  # so that some can choose a threshold while the others are measure
 # nothing. Telling two recipes apart takes more scenes than measuring one.
 TRIAL_SHARE = 0.25
 
+HeldOutUnit = Literal["objects", "scenes", "runs"]
+
 
 class HeldOut(NamedTuple):
     """Scenes with boxes, of which nothing is learned. There may be none."""
@@ -63,8 +65,10 @@ def _unlike(scenes: list[Scene], others: list[Scene]) -> list[Scene]:
     return [scene for scene in scenes if scene.digest not in digests]
 
 
-def _whole_scenes(inputs: Inputs, share: float, random: np.random.Generator) -> HeldOut | None:
-    groups = held_out_groups([s for s in inputs.positives if not s.is_crop], share, random)
+def _whole_scenes(
+    inputs: Inputs, share: float, random: np.random.Generator, in_runs: bool = True
+) -> HeldOut | None:
+    groups = held_out_groups([s for s in inputs.positives if not s.is_crop], share, random, in_runs)
     scenes = [scene for group in groups for scene in group]
     numbers = [number for number, group in enumerate(groups) for _ in group]
     return HeldOut("scenes", as_truth(scenes, ignore), numbers) if scenes else None
@@ -84,15 +88,15 @@ def split(
     inputs: Inputs,
     options: Options,
     progress: Progress,
-    holds_out_scenes: bool = True,
+    holds_out: HeldOutUnit = "runs",
     for_trial: bool = False,
 ) -> Split:
     """Holds out the validation scenes, or else whole scenes, or else objects and backgrounds."""
     held, seed, share = None, options.seed, options.hold_out
     if given := inputs.validation:
         held = HeldOut("given", as_truth(given, progress), list(range(len(given))))
-    elif share and holds_out_scenes:
-        held = _whole_scenes(inputs, share, stream(seed, Use.SCENES))
+    elif share and holds_out != "objects":
+        held = _whole_scenes(inputs, share, stream(seed, Use.SCENES), holds_out == "runs")
     inputs = _without(inputs, held, progress) if held else inputs
     if for_trial and (own := _whole_scenes(inputs, TRIAL_SHARE, stream(seed, Use.TRIAL_SCENES))):
         inputs, held = _without(inputs, own, progress), own

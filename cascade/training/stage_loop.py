@@ -9,12 +9,13 @@ from cascade.data.value import TrainingData
 from cascade.model.value import Cascade
 from cascade.progress import Note, Progress, StageDone, Warn
 from cascade.threads import thread_count
-from cascade.training import stopping
+from cascade.training import stopping, thrift
 from cascade.training.advice import warnings_about
 from cascade.training.mining.miner import MiningState
 from cascade.training.options import Options
 from cascade.training.stage_trainer import StageTrainer, Trained, model_without_stages
 from cascade.training.stopping import Stop
+from cascade.units import count
 
 
 class State(NamedTuple):
@@ -34,10 +35,12 @@ def grow(
     device: str = "auto",
     threads: int | None = None,
     memory: int | None = None,
+    thrifty: bool = False,
 ) -> Iterator[State]:
     """Yield the state after each new stage, and once more with the reason for stopping.
 
     `start` may hold just a model, whose stages are kept. The last model may have no stage.
+    A `thrifty` run spends less, as `thrift.py` describes.
     """
     threads = thread_count(threads)
     model = start.model if start else model_without_stages(data, options)
@@ -49,9 +52,19 @@ def grow(
             progress(Warn(text))
         for text in trainer.choices():
             progress(Note(text))
-        while not isinstance(outcome := _next_stage(trainer, model, mining), Stop):
+        while True:
+            plan = thrift.next_stage(model, mining, options) if thrifty else options
+            if isinstance(plan, Options) and plan != trainer.options:
+                progress(Note("Stumps do poorly on these objects, so further stages are small."))
+                trainer = StageTrainer(data, plan, progress, device, threads, memory, helpers)
+            outcome = plan if isinstance(plan, Stop) else _next_stage(trainer, model, mining)
+            if isinstance(outcome, Stop):
+                break
             model, mining = outcome
             yield State(model, mining)
+        most = options.max_trees
+        if n_full := sum(len(stage.trees) >= most for stage in model.stages):
+            progress(Note(f"{count(n_full, 'stage')} reached the limit of max_trees, {most}."))
         yield State(model, mining, outcome)
 
 
@@ -73,9 +86,6 @@ def _next_stage(
     model, survivors, hit_rate, false_alarm, acceptance = trained
     trees, seconds = len(model.stages[-1].trees), time.monotonic() - began
     trainer.progress(StageDone(number, trees, hit_rate, false_alarm, acceptance, seconds))
-    if false_alarm > trainer.options.max_false_alarm:
-        end = "the limit of max_trees" if trees == trainer.options.max_trees else "its last split"
-        trainer.progress(Note(f"That stage came to {end} before its false-alarm rate."))
     return model, survivors
 
 

@@ -8,7 +8,9 @@ from cascade.units import count
 
 LEAST_NEGATIVES = 100  # a stage fitted to fewer learns them by heart
 
-Reason = Literal["stages", "acceptance", "backgrounds", "positives", "inseparable", "chance"]
+Reason = Literal[
+    "stages", "acceptance", "work", "backgrounds", "positives", "inseparable", "chance"
+]
 
 
 class Stop(NamedTuple):
@@ -18,7 +20,7 @@ class Stop(NamedTuple):
     @property
     def premature(self) -> bool:
         """Whether the data ended the run, rather than a goal."""
-        return self.reason not in ("stages", "acceptance")
+        return self.reason not in ("stages", "acceptance", "work")
 
 
 # A stage helps if its hit rate lies this far above its false-alarm rate.

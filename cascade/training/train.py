@@ -97,16 +97,15 @@ def train(
         if tuned_file:
             check_output(tuned_file, GENERATED, [config])
         choices = _choose(inputs, asked, n_trials, fixed, machine, tuned_file, progress)
-    elif not choices.holds_out_scenes and val is None:
+    elif choices.holds_out == "objects" and val is None:
         inputs = inputs._replace(validation=[])
     chosen = replace(asked, **choices.tuned)
-    whole_scenes = choices.holds_out_scenes
-    job = Job(inputs, chosen, choices.channel, machine, progress, holds_out_scenes=whole_scenes)
+    job = Job(inputs, chosen, choices.channel, machine, progress, holds_out=choices.holds_out)
     if job.split.held.scenes:
         progress(Note(f"Validation: {job.split.held}"))
 
     # Fit.
-    state = _fit_stumps(job, state, choices, checkpoints, progress)
+    state = _fit_stumps(job, state, choices, checkpoints, refine, progress)
     assert state.stop is not None and state.mining is not None
     model = job.runnable(state.model)
     kept = checkpoints and checkpoints.kept_networks(model, job.split, choices, progress)
@@ -169,7 +168,7 @@ def _choose(
         config = f"# Written by `cascade train --tune`.\n{to_toml(replace(options, **tuned))}"
         write_atomically(tuned_file, config.encode(), GENERATED)
         progress(Note(f"Wrote the best options to {tuned_file}, which --config takes."))
-    return Choices(True, tuned, channel, "")
+    return Choices("runs", tuned, channel, "")
 
 
 def _fit_stumps(
@@ -177,10 +176,11 @@ def _fit_stumps(
     state: State | None,
     choices: Choices,
     checkpoints: Checkpoints | None,
+    refine: bool,
     progress: Progress,
 ) -> State:
-    if state is None or state.stop is None:
-        states = job.grow(progress, state)
+    if state is None or state.stop is None or (state.stop.reason == "work" and not refine):
+        states = job.grow(progress, state, refine)
         state = checkpoints.follow(states, choices) if checkpoints else deque(states, 1).pop()
     assert state.stop is not None
     if not state.model.stages:

@@ -15,7 +15,7 @@ from cascade.data.scene import Scene
 from cascade.evaluation.matching import FALSE
 from cascade.evaluation.result import Judged
 from cascade.progress import Note, Verdict, Warn
-from cascade.training.similar import group_scenes, held_out_groups
+from cascade.training.similar import group_scenes, held_out_groups, join_runs
 from cascade.training.split import HeldOut
 from cascade.training.validation.measure import measure
 
@@ -38,6 +38,20 @@ def test_near_copies_and_neighbouring_frames_fall_into_one_group():
         labelled[frame] = (np.roll(labelled[frame - 1][0], 2, axis=1), boxes)
     groups = [group for group in group_scenes(opened(labelled)) if len(group) > 1]
     assert groups == [[3, 30], [10, 11, 12]]
+
+
+def test_shots_of_one_place_are_held_out_together():
+    random = np.random.default_rng(0)
+
+    def blotches():
+        return cv2.resize(random.uniform(0, 250, (8, 8)), (160, 120))
+
+    places = [blotches() for _ in range(20)]
+    shots = [(0.7 * places[n % 20] + 0.3 * blotches()).astype(np.uint8) for n in range(60)]
+    read = opened([(shot, [(10, 10, 30, 30)]) for shot in shots])
+    assert len(group_scenes(read)) == 60
+    assert join_runs(read, group_scenes(read)) == [[n, n + 20, n + 40] for n in range(20)]
+    assert {len(run) for run in held_out_groups(read, 0.1, random)} == {3}
 
 
 def test_a_fixed_camera_is_held_out_in_runs_of_frames():

@@ -1,7 +1,9 @@
 """Each way of getting a poor model ends in the right word and cause."""
 
 import json
+import re
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import drawn
@@ -9,7 +11,11 @@ import numpy as np
 import pytest
 
 import cascade
+from cascade.evaluation.result import Judged
 from cascade.progress import Note, StageDone, Warn
+from cascade.training import train as training
+from cascade.training.validation.causes import Evidence, weak_classes
+from cascade.training.validation.validate import Validated
 
 SAMPLES = Path(__file__).parents[2] / "samples"
 FULL = drawn.QUICK | {"stages": 10, "tree_budget": 16, "num_neg": 1500}
@@ -27,10 +33,11 @@ def test_crops_that_work_are_good_and_the_figures_say_what_they_rest_on(train, v
     assert "Each object was shown alone" in said(Note)
 
 
-def test_one_picture_is_unmeasured(train, events, verdict):
+def test_one_picture_is_unmeasured(train, events, verdict, said):
     objects, backgrounds = drawn.task(objects=1, backgrounds=30)
     train(objects[0], backgrounds, **FULL)
     assert verdict() == ("unmeasured", []) and events[-1].recall is None
+    assert "unmeasured, since copies of one picture" in said(Note)
 
 
 def test_too_few_stages_are_a_warning_that_quiet_keeps(run):
@@ -47,8 +54,34 @@ def test_the_object_among_the_backgrounds_is_pictured(train, verdict, said, tmp_
         background[40:72, 50:82] = ring
     train(ring, backgrounds, output=tmp_path / "m.xml", **FULL)
     assert verdict()[0] == "unusable" and verdict()[1][0] == "objects among the backgrounds"
-    assert "m.suspects.png" in said(Warn)
+    assert "m.suspects.png" in said(Warn) and "--neg OTHER_BACKGROUNDS" in said(Warn)
     assert cv2.imread(str(tmp_path / "m.suspects.png")).shape[1] > 500
+
+
+def test_backgrounds_that_were_not_given_are_not_blamed(train, verdict, said):
+    ring, backgrounds = drawn.ring(np.random.default_rng(0)), drawn.task(backgrounds=20)[1]
+    for background in backgrounds:
+        background[40:72, 50:82] = background[80:112, 100:132] = ring
+    train([(image, [(50, 40, 32, 32)]) for image in backgrounds], [], **FULL)
+    assert "objects without labels" in verdict()[1]
+    assert not re.search("varied backgrounds|the backgrounds hold|--neg", said(Warn))
+
+
+def test_the_next_command_is_never_the_one_just_run(train, said, monkeypatch):
+    monkeypatch.setattr(training, "add_networks", lambda stumps, *_: stumps)
+    train(drawn.coloured_scenes(range(30)), [], refine=True, **FULL)
+    assert said(Warn).endswith("--tune --refine")  # and not --refine --resume
+
+
+def test_a_class_that_is_far_worse_than_the_rest_is_named():
+    scene = SimpleNamespace(labels=("cat", "dog", "Fox"))
+    judged = Judged(None, np.array([0.9, 0.8, 0.2]), np.array([0, 2, 1]), None)
+    held, ours = SimpleNamespace(scenes=[scene] * 5), SimpleNamespace(setting=0.5)
+    model, job = SimpleNamespace(classes=("cat", "dog", "fox")), SimpleNamespace(split=held)
+    (cause,) = weak_classes(
+        Evidence(model, job, None, 0, Validated(held, ours, None, [judged] * 5))
+    )
+    assert cause.text.startswith("0 of 5 held-out objects of dog were found and named, and 100%")
 
 
 def test_objects_smaller_than_the_window(train, verdict, said):
@@ -66,6 +99,7 @@ def test_boxes_on_nothing_have_no_common_pattern_and_stages_at_chance_are_droppe
     model = train(nothing, [], stages=20, max_trees=8, num_neg=4000)
     assert verdict()[0] == "unusable" and verdict()[1][0] == "no common pattern"
     assert "no better than chance" in said(Warn) and "--refine" in said(Warn)
+    assert said(Note).count("max_trees") == 1
     kept = [event for event in events if isinstance(event, StageDone)]
     assert len(kept) == len(model.stages) < 10
     assert all(stage.hit_rate > stage.false_alarm for stage in kept[1:])

@@ -1,6 +1,7 @@
 """What a run can see of why its model is poor, and what to try about each."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cascade.data.classes import class_key
 from cascade.detection.channel import has_colour
 from cascade.evaluation.matching import FALSE
 from cascade.media.images import Colour
@@ -26,6 +28,9 @@ SMALL_SHARE = 0.15  # of the objects, under 0.8 of the window
 STRAINED_SHARE = 1 / 3  # of the stages, at max_trees
 COLOUR_SEPARATION = 0.9  # the share of pairs of an object and a false box that their hues order
 LEAST_BOXES_COMPARED = 8
+# A class is far worse if its recall lies this far under that of the others, on enough objects.
+WEAK_CLASS_GAP, LEAST_CLASS_OBJECTS = 0.35, 4
+UNLABELLED = "objects without labels"
 
 
 class Cause(NamedTuple):
@@ -45,30 +50,64 @@ class Evidence(NamedTuple):
     validated: Validated | None
 
     @property
-    def has_scenes(self) -> bool:
-        return any(scene.boxes and not scene.is_crop for scene in self.job.split.scenes)
-
-    @property
     def strained_stages(self) -> int:
         return sum(len(stage.trees) >= self.job.options.max_trees for stage in self.model.stages)
 
     @property
     def has_no_pattern(self) -> bool:
+        if self.model.refiner:  # which does not need one
+            return False
         strained = self.strained_stages >= STRAINED_SHARE * len(self.model.stages)
         return strained or self.stop.reason in ("chance", "inseparable")
 
 
-def objects_among_backgrounds(suspects: Suspects, sheet: Path | None) -> Cause:
-    see = f" See {sheet}." if sheet else ""
+def objects_among_backgrounds(run: Evidence, suspects: Suspects, sheet: Path | None) -> Cause:
+    given = {scene.name for scene in run.job.split.backgrounds}
+    backgrounds = [name for name in suspects.images if name in given]
+    searched = count(suspects.n_searched, "picture")
+    found = (
+        f"{len(suspects.images)} of {searched} searched, such as "
+        f"{(backgrounds or suspects.images)[0]}, show what looks like the object where no box "
+        f"marks one, so the model learns to reject it.{f' See {sheet}.' if sheet else ''}"
+    )
+    if not backgrounds:
+        return Cause(UNLABELLED, f"{found} Label every object (cascade label).")
     return Cause(
         "objects among the backgrounds",
-        f"{len(suspects.images)} of {count(suspects.n_searched, 'background')} searched, such as "
-        f"{suspects.images[0]}, show what looks like the object, so the model learns to reject "
-        f"it.{see} Give backgrounds without the object, or label it there (cascade label).",
+        f"{found} Give backgrounds without the object, or label it there (cascade label).",
+        {"neg": "OTHER_BACKGROUNDS"},
     )
 
 
+def weak_classes(run: Evidence) -> list[Cause]:
+    """The classes of which far fewer held-out objects are found, and named, than of the rest."""
+    if run.validated is None or len(run.model.classes) < 2:
+        return []
+    objects, found = Counter[str](), Counter[str]()
+    for scene, judged in zip(run.validated.held.scenes, run.validated.judged, strict=True):
+        labels = list(map(class_key, scene.labels))
+        matches = judged.matches[judged.scores >= run.validated.ours.setting]
+        objects.update(labels)
+        found.update(label for number, label in enumerate(labels) if number in matches)
+    learned = Counter(label for scene in run.job.split.scenes for label in scene.labels)
+    causes = []
+    for name in run.model.classes:
+        own, own_found = objects[class_key(name)], found[class_key(name)]
+        if min(own, others := objects.total() - own) < LEAST_CLASS_OBJECTS:
+            continue
+        if (rest := (found.total() - own_found) / others) - own_found / own >= WEAK_CLASS_GAP:
+            text = (
+                f"{own_found} of {own} held-out objects of {name} were found and named, and "
+                f"{rest:.0%} of the others. It has {count(learned[name], 'box')} to learn from: "
+                "add more, and check their labels."
+            )
+            causes.append(Cause("a weak class", text))
+    return causes
+
+
 def too_few_stages(run: Evidence) -> Cause | None:
+    if run.model.refiner:  # which rejects what the stages let through
+        return None
     if run.stop.reason != "stages" or run.acceptance < LAX_ACCEPTANCE or run.has_no_pattern:
         return None
     return Cause(
@@ -130,13 +169,13 @@ def _colour(run: Evidence) -> Cause | None:
 
 
 def _no_pattern(run: Evidence) -> Cause | None:
-    if not run.has_no_pattern or run.model.refiner:
+    if not run.has_no_pattern:
         return None
     return Cause(
         "no common pattern",
         "the stages could hardly tell the objects from the backgrounds. A cascade needs a rigid "
         "object, seen from one side and boxed the same way each time. A refiner copes with more.",
-        {"refine": True, "resume": True} if run.has_scenes else {},
+        {"refine": True, "resume": True} if run.job.has_scenes else {},
     )
 
 
@@ -146,7 +185,8 @@ def _little_data(run: Evidence) -> Cause | None:
         wants.append(f"more than {count(n_objects, 'object')}: hundreds, in varied views")
     pixels = run.job.data.backgrounds.n_pixels
     if pixels < FEW_PIXELS or run.stop.reason == "backgrounds":
-        wants.append(f"more varied backgrounds than these {pixels / 1e6:.1f} megapixels")
+        kind = "backgrounds" if run.job.inputs.backgrounds else "scenes"
+        wants.append(f"more varied {kind} than these {pixels / 1e6:.1f} megapixels")
     return Cause("too little data", f"give {'; and '.join(wants)}.") if wants else None
 
 

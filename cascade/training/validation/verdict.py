@@ -12,15 +12,17 @@ from cascade.model.describe import cv2_arguments
 from cascade.model.value import Cascade, Outcome
 from cascade.progress import Note, Progress, Verdict, Warn
 from cascade.training.validation.causes import (
+    UNLABELLED,
     Cause,
     Evidence,
     causes_of,
     objects_among_backgrounds,
     too_few_stages,
+    weak_classes,
 )
 from cascade.training.validation.measure import Measured
 from cascade.training.validation.suspects import find_suspects
-from cascade.training.validation.validate import Validated
+from cascade.training.validation.validate import TIGHT_IOU, Validated
 
 # An F1 of 0.8 is one mistake of each kind per five objects. Under 0.5, mistakes outnumber finds.
 GOOD_F1, USABLE_F1 = 0.8, 0.5
@@ -41,13 +43,21 @@ def _figures(measured: Measured, unit: str) -> str:
 def _measurements(run: Evidence, validated: Validated) -> list[str]:
     held, ours, theirs = validated.held, validated.ours, validated.cv2
     unit = "640x480 image" if held.kind == "objects" else "image"
-    alone = "the cascade alone, " if run.model.refiner else ""
+    lax_iou = run.job.machine.method.iou
+    iou = f"{TIGHT_IOU if run.model.refiner else lax_iou:g}"
+    cv2 = (
+        f"cv2, which runs only the stumps, at an IoU of {lax_iou:g} and"
+        if run.model.refiner
+        else "cv2, at"
+    )
     lines = [
-        f"On held-out data ({held}), with 95% intervals:",
+        f"On held-out data ({held}), at an IoU of {iou}, with 95% intervals:",
         f"  cascade detect, at a threshold of {ours.setting:g}, {_figures(ours, unit)}",
     ]
     if theirs:
-        lines.append(f"  cv2, {alone}at minNeighbors={theirs.setting:g}, {_figures(theirs, unit)}")
+        lines.append(f"  {cv2} minNeighbors={theirs.setting:g}, {_figures(theirs, unit)}")
+    else:
+        lines.append("  cv2 runs only the stumps, which fire too often to be of use alone")
     if held.kind != "objects":
         return lines
     shown = (
@@ -80,12 +90,31 @@ def _word(run: Evidence, suspected: bool) -> Verdict:
     return verdict
 
 
-def _next_change(run: Evidence, causes: list[Cause], tuned: bool) -> Mapping[str, object]:
-    if causes and (change := next((cause.change for cause in causes if cause.change), None)):
-        return change
-    if run.has_scenes and not run.model.refiner:
-        return {"refine": True, "resume": True}
-    return {} if tuned else {"tune": True}
+def _why_unmeasured(run: Evidence) -> str:
+    held, give = run.job.split.held, "Give labelled scenes as --val."
+    if run.job.inputs.cutout and held.kind == "objects":
+        return f"copies of one picture say little about real objects. {give}"
+    if not held.n_objects:
+        return f"holding objects out takes 30 crops, or 10 scenes and 16 objects. {give}"
+    if run.validated is None:
+        return "the model fires too often for its boxes to be merged. Train more stages."
+    return f"too few backgrounds could be held out to count false boxes. Add more. {give}"
+
+
+def _next_step(
+    run: Evidence, causes: list[Cause], command: Callable[[Mapping[str, object]], str], tuned: bool
+) -> str | None:
+    """The first thing to try that differs from the run just made."""
+    if causes and causes[0].name == UNLABELLED:
+        return None  # the cause says what to do, and no option helps
+    changes = [cause.change for cause in causes]
+    if run.model.refiner:
+        changes.append({"config": "accurate"})
+    elif run.job.has_scenes:
+        changes.append({"refine": True, "resume": True})
+    changes.append({} if tuned else {"tune": True})
+    new = (change for change in changes if command({**change, "resume": None}) != command({}))
+    return next(map(command, new), None)
 
 
 def give_verdict(
@@ -99,18 +128,22 @@ def give_verdict(
     if run.validated:
         progress(Note("\n".join(_measurements(run, run.validated))))
     real = run.validated is not None and run.validated.held.kind != "objects"
-    is_settled = real and _word(run, False).word == "good"
+    # The search goes by the stumps' eye, which says little once a refiner was measured on scenes.
+    is_settled = real and (run.model.refiner is not None or _word(run, False).word == "good")
     suspects = (
         None if is_settled else find_suspects(run.model, run.job.data, run.job.machine.threads)
     )
     verdict = _word(run, suspects is not None)
+    causes = weak_classes(run)
     if verdict.word in ("good", "unmeasured"):
-        why = "" if verdict.word == "good" else " To measure it, give labelled scenes as --val."
-        progress(Note(f"Verdict: {verdict.word}.{why}"))
-        progress(verdict)
+        why = "." if verdict.word == "good" else f", since {_why_unmeasured(run)}"
+        progress(Note(f"Verdict: {verdict.word}{why}"))
+        for cause in causes:
+            progress(Warn(str(cause)))
+        progress(verdict := verdict._replace(causes=tuple(map(str, causes))))
         return verdict
 
-    causes = list(causes_of(run))
+    causes += causes_of(run)
     # In grey, things of another colour look like the object too.
     if suspects and not any(cause.name.startswith("colour") for cause in causes):
         try:
@@ -119,14 +152,12 @@ def give_verdict(
         except CascadeError as error:  # the model is written, so the verdict must still follow
             progress(Warn(str(error)))
             sheet = None
-        causes.insert(len(causes) if real else 0, objects_among_backgrounds(suspects, sheet))
+        causes.insert(len(causes) if real else 0, objects_among_backgrounds(run, suspects, sheet))
     figures = _figures(run.validated.ours, "image") if run.validated and real else ""
     lines = [f"the model is {verdict.word}" + (f": it {figures}." if figures else ".")]
     lines += [f"  - {cause}" for cause in causes]
-    if causes and causes[0].name == "objects among the backgrounds":
-        lines.append(f"Next, with other backgrounds: {command({})}")
-    elif change := _next_change(run, causes, tuned):
-        lines.append(f"Next: {command(change)}")
+    if step := _next_step(run, causes, command, tuned):
+        lines.append(f"Next: {step}")
     progress(Warn("\n".join(lines)))
     progress(verdict := verdict._replace(causes=tuple(map(str, causes))))
     return verdict
