@@ -2,18 +2,20 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 NATIVE := pyproject.toml CMakeLists.txt $(shell find cascade/ext -type f)
+# The newest Python that our dependencies support. Without it, its test skips. CI puts it in build/.
+NEWEST_PYTHON ?= $(shell PATH="$(CURDIR)/build/python/bin:$$PATH" command -v python3.15)
 
-.PHONY: demo test test-all lint bench bench-accuracy face-model
+.PHONY: demo test test-all newest lint bench bench-accuracy face-model
 
 # Trains on samples/ and draws what it finds in a picture that it has not seen.
 demo: $(VENV)/installed
 	$(BIN)/cascade train --pos samples/pos --neg samples/neg --config fast
 	$(BIN)/cascade detect samples/test.jpg --draw out
 
-test: lint build/opencv5 build/oldest/installed
+test: lint build/opencv5 newest
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
-test-all: test
+test-all: test build/oldest/installed
 	$(BIN)/pytest -n auto --dist worksteal -m slow
 
 lint: $(VENV)/installed-for-tests lint-js
@@ -55,11 +57,20 @@ $(VENV)/installed-for-tests: $(NATIVE) | $(BIN)/python
 build/opencv5: | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --no-deps --target $@ "opencv-python-headless>=5,<6"
 
+newest: $(if $(NEWEST_PYTHON),build/newest/installed)
+
+# The project as a fresh install gets it on that Python, with the newest release of everything.
+build/newest/installed: $(NATIVE)
+	"$(NEWEST_PYTHON)" -m venv --clear $(@D)
+	CASCADE_CUDA=OFF CXXFLAGS=-O1 $(@D)/bin/pip install --quiet --no-compile \
+		--config-settings=cmake.build-type=None -e . pytest hypothesis
+	touch $@
+
 # The project built and run with the oldest release that each pin allows. -O1 saves a minute.
 build/oldest/installed: $(NATIVE)
 	$(PYTHON) -m venv $(@D)
 	$(PYTHON) tests/oldest.py > $(@D)/requirements.txt
-	$(@D)/bin/pip install --quiet --no-compile -r $(@D)/requirements.txt
+	$(@D)/bin/pip install --quiet --no-compile -r $(@D)/requirements.txt pytest hypothesis
 	CASCADE_CUDA=OFF CXXFLAGS=-O1 $(@D)/bin/pip install --quiet --no-deps --no-build-isolation \
 		--config-settings=cmake.build-type=None -e .
 	touch $@

@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Generator, Iterator
+from functools import partial
 from itertools import chain
 from typing import TYPE_CHECKING, Any
 
@@ -21,11 +22,10 @@ STALL_SECONDS = 5.0
 FIRST_PAUSE, LONGEST_PAUSE = 0.25, 4.0  # between tries to reconnect
 PATIENCE_SECONDS = 120.0  # longer than a camera takes to start again
 PROBE_SECONDS, PROBE_BYTES = 3.0, 64 << 20  # the most that is read to tell whether a stream is live
-_OPTIONS = {
-    "rtsp_flags": "prefer_tcp",  # UDP loses packets, which smears the picture
-    "fpsprobesize": "0",  # these two start at once, without studying the stream first
-    "analyzeduration": "500000",
-}
+_OPTIONS = {"fpsprobesize": "0", "analyzeduration": "500000"}  # start without studying the stream
+_RTSP_OPTIONS = _OPTIONS | {"rtsp_flags": "prefer_tcp"}  # UDP loses packets, smearing the picture
+# On a persistent connection, PyAV 19's FFmpeg aborts the process at a missing last segment.
+_HLS_OPTIONS = _OPTIONS | {"http_persistent": "0"}
 
 
 def open_stream(url: str, name: str) -> "Connection | LiveStream":
@@ -50,12 +50,14 @@ class Connection(Decoder):
             raise CascadeError(
                 f"cannot open {name}: a stream's address starts with one of {', '.join(SCHEMES)}."
             )
+        options = _RTSP_OPTIONS if scheme.lower().startswith("rtsp") else _OPTIONS
+        timeout = OPEN_SECONDS, STALL_SECONDS
+        connect = partial(open_container, f"{scheme.lower()}://{address}", timeout=timeout)
         try:
-            container = open_container(
-                f"{scheme.lower()}://{address}",
-                container_options=_OPTIONS,
-                timeout=(OPEN_SECONDS, STALL_SECONDS),
-            )
+            container = connect(container_options=options)
+            if container.format.name == "hls":  # PyAV warns of an option that a format lacks
+                container.close()
+                container = connect(container_options=_HLS_OPTIONS)
         except (av.FFmpegError, UnicodeError) as error:  # its own text holds the whole address
             raise CascadeError(
                 f"cannot open {name}: {_cause(error)}. Check the address and any password, in "

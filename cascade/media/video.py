@@ -269,9 +269,10 @@ class VideoWriter:
         self._file = av.open(_file_url(self._scratch), "w", "mp4", {"movflags": "+faststart"})
         rate = Fraction(fps).limit_denominator(1001)
         self._stream = self._file.add_stream("h264", rate, {"preset": "veryfast"})
-        self._stream.width, self._stream.height = (side + side % 2 for side in size)
-        self._stream.pix_fmt = "yuv420p"  # the only one that every browser plays; needs even sides
-        self._stream.codec_context.time_base = TIME_BASE
+        codec = self._stream.codec_context
+        codec.width, codec.height = (side + side % 2 for side in size)
+        codec.pix_fmt = "yuv420p"  # the only one that every browser plays; needs even sides
+        codec.time_base = TIME_BASE
 
     def add(self, pixels: Colour, seconds: float | None = None) -> None:
         """With `seconds`, a video whose frame rate varies keeps its timing."""
