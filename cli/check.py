@@ -1,5 +1,6 @@
 """`cascade check`: read the training data as training would, and report on it."""
 
+import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cascade.files import PICTURE, check_output
+from cascade.progress import Progress, Step
 from cascade.units import Size, count, format_memory, format_size
 
 from . import inputs, options
@@ -14,9 +16,11 @@ from .console import Console
 
 if TYPE_CHECKING:
     from cascade.data.inputs import Inputs
+    from cascade.data.scene import Scene
     from cascade.data.value import Crop
 
 DRAWINGS = ("positives.png", "mean.png")
+MOST_SCENES, LONGEST_SIDE = 300, 1280  # to draw
 Row = tuple[str, str]  # a label and its text
 
 
@@ -60,7 +64,7 @@ def _details(read: "Inputs", crops: list["Crop"]) -> list[Row]:
     return [*rows, ("Skipped", summary.get("Skipped", "nothing")), ("Window", summary["Window"])]
 
 
-def _draw(read: "Inputs", crops: list["Crop"], folder: Path) -> list[Row]:
+def _draw(read: "Inputs", crops: list["Crop"], folder: Path, progress: Progress) -> list[Row]:
     from cascade.data.crops import patches
     from cascade.media.images import write_image
     from cascade.media.sheet import contact_sheet, mean_image
@@ -70,7 +74,33 @@ def _draw(read: "Inputs", crops: list["Crop"], folder: Path) -> list[Row]:
     sheet_path, mean_path = (folder / name for name in DRAWINGS)
     write_image(sheet_path, sheet)
     write_image(mean_path, mean_image(samples))
-    return [("Drawn", f"{sheet_path} ({n_shown:,} of {len(samples):,}), {mean_path}")]
+    rows = [("Drawn", f"{sheet_path} ({n_shown:,} of {len(samples):,}), {mean_path}")]
+    if scenes := [scene for scene in read.positives + read.validation if scene.boxes is not None]:
+        some = scenes[:: math.ceil(len(scenes) / MOST_SCENES)]
+        _draw_scenes(some, folder / "scenes", progress)
+        rows.append(("", f"{folder / 'scenes'} ({len(some):,} of {len(scenes):,}, with boxes)"))
+    return rows
+
+
+def _draw_scenes(scenes: list["Scene"], folder: Path, progress: Progress) -> None:
+    import numpy as np
+
+    from cascade.data.crops import resized
+    from cascade.detection.detections import Detections
+    from cascade.media.draw import draw_boxes
+    from cascade.media.images import write_image
+
+    colours: dict[str, tuple[int, int, int]] = {}
+    for number, scene in enumerate(scenes, 1):
+        scale = min(LONGEST_SIDE / max(scene.size), 1)
+        width, height = (max(round(side * scale), 1) for side in scene.size)
+        pixels = resized(scene.colour(), (width, height))
+        boxes = np.rint(np.reshape(scene.regions, (-1, 4)) * scale).astype(np.int32)
+        names = [*scene.labels, *["ignored"] * len(scene.ignored)]
+        labels = names if any(names) else None
+        draw_boxes(pixels, Detections(boxes, np.full(len(boxes), np.nan), labels), colours)
+        write_image(folder / f"{number:03}-{Path(scene.name).stem[:50]}.jpg", pixels)
+        progress(Step("Drawing scenes", number, len(scenes)))
 
 
 @click.command("check")
@@ -82,7 +112,7 @@ def _draw(read: "Inputs", crops: list["Crop"], folder: Path) -> list[Row]:
     "--draw",
     metavar="DIR",
     type=click.Path(file_okay=False, path_type=Path),
-    help="Write a contact sheet of the positives, and their mean image.",
+    help="Write a sheet of the positives, their mean image, and the scenes with their boxes.",
 )
 @options.memory
 @options.threads
@@ -130,6 +160,6 @@ def command(
             expected = format_memory(expected_memory(data, memory))
             rows.append(("Memory", f"about {expected} for samples and caches"))
         if draw is not None:
-            rows += _draw(read, crops, draw)
+            rows += _draw(read, crops, draw, console)
         for label, text in rows:
             console.print(f"{label:<14}{click.format_filename(text)}")  # names may not be UTF-8

@@ -31,6 +31,11 @@ from .console import Console
     metavar="ANNOTATIONS",
     help="Labelled images: an info file, or YOLO, VOC or COCO labels.",
 )
+@click.option(
+    "--split",
+    type=click.Choice(["train", "val", "test"]),
+    help="The part of a data set to measure on.  [default: val, or else test]",
+)
 @options.class_name
 @click.option(
     "--iou",
@@ -49,6 +54,7 @@ from .console import Console
 @options.nms_iou
 @options.min_size
 @options.max_size
+@options.enlarge
 @click.option(
     "--no-refine", "refine", flag_value=False, default=True, help="Measure the cascade alone."
 )
@@ -65,6 +71,7 @@ from .console import Console
 def command(
     models: Sequence[Path],
     truth: str,
+    split: str | None,
     class_name: tuple[str, ...],
     report: Path | None,
     as_json: bool,
@@ -93,7 +100,9 @@ def command(
     with Console(quiet) as console:
         named = {str(path): load_path(path, console) for path in models or [default_model(console)]}
         given = {name: value for name, value in settings.items() if value is not None}
-        evaluations = compare(named, truth, Method(both_merges=True, **given), class_name, console)
+        evaluations = compare(
+            named, truth, Method(both_merges=True, **given), class_name, console, split
+        )
         if as_json:
             for evaluation in evaluations:
                 console.print(json.dumps(evaluation.as_dict()))

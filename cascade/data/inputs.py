@@ -6,6 +6,7 @@ import numpy as np
 
 from cascade.data.backgrounds import to_mine, usable_backgrounds
 from cascade.data.classes import ClassNames
+from cascade.data.formats.splits import Splits
 from cascade.data.notices import Notices
 from cascade.data.positives import cut_crops, warn_of_boxes
 from cascade.data.scene import Object, Scene, objects_of
@@ -169,7 +170,8 @@ def read_inputs(
     # Both are listed before an image is opened, so that a mistyped path is refused at once.
     pos_parts = split_source(pos, "pos")
     pos_name = source_name(pos_parts, "pos")
-    reader = SourceReader("pos", notices, class_name, size, validates and val is None)
+    splits = Splits(("train",), with_validation=validates and val is None)
+    reader = SourceReader("pos", notices, class_name, size, splits)
     pos_entries = reader.entries(pos_parts)
     no_neg = neg is None or (isinstance(neg, list | tuple) and not neg)
     neg_parts = [] if no_neg else split_source(neg, "neg")

@@ -15,7 +15,7 @@ from cascade.data.classes import ALL, ClassChoice, ClassNames
 from cascade.data.formats.folders import Folder, read_folder
 from cascade.data.formats.lists import listed_images
 from cascade.data.formats.paths import parent_of
-from cascade.data.formats.splits import Splits
+from cascade.data.formats.splits import Splits, split_of_folder
 from cascade.data.formats.table import INFO, format_of_named, head_of, read_labels
 from cascade.data.formats.vec import read_vec
 from cascade.data.formats.yolo import find_label_files, looks_like_rows, warn_unlabelled
@@ -94,7 +94,7 @@ class SourceReader:
     """Lists what one argument holds, without opening the images.
 
     `role` is a key of SPLITS_BY_ROLE, and `size` is that of the samples in .vec files.
-    `with_validation` adds the images of a set's validation split, tagged as such.
+    `splits` says which splits of a set to read, in the place of those that suit the role.
     """
 
     def __init__(
@@ -103,14 +103,14 @@ class SourceReader:
         notices: Notices,
         class_name: ClassNames = None,
         size: Size | None = None,
-        with_validation: bool = False,
+        splits: Splits | None = None,
     ) -> None:
         self.role, self.notices, self.size = role, notices, size
         self.classes = ClassChoice(class_name)
         self.class_names: list[str] = []  # in the order that the sets declare, the unused too
         self.passed_over: Path | None = None  # a label file that is not read as a folder's labels
         self._backgrounds: list[ListedImage] = []
-        self._splits = Splits(SPLITS_BY_ROLE[role], with_validation)
+        self._splits = splits or Splits(SPLITS_BY_ROLE[role])
 
     def entries(self, parts: list[Any]) -> list[ListedImage]:
         if not parts:
@@ -178,7 +178,7 @@ class SourceReader:
         return self.classes.apply(labelled, None if self.role == "neg" else self.notices.progress)
 
     def _from_set(self, labelled: LabelledSet) -> list[ListedImage]:
-        if self.role == "truth" and labelled.split == "train":
+        if labelled.split == "train" and self._splits.wanted[1:]:
             self.notices.progress(
                 Warn(
                     f"{labelled.source} has no validation or test split, so its training split is "
@@ -267,18 +267,30 @@ class SourceReader:
         ]
 
 
+def _split_of(entry: ListedImage) -> str:
+    """As its set says, or else as the folders around it do."""
+    return entry.split or split_of_folder("/".join(Path(entry.name).parts[-4:]))
+
+
 def read_pictures(
     source: Source,
     *,
     class_name: ClassNames = None,
     size: Size | None = None,
+    split: str | None = None,
     progress: Progress = warn_only,
     threads: int | None = None,
 ) -> list[Scene]:
     """The readable pictures of anything that --pos or --truth takes, with their boxes."""
     notices = Notices(progress)
     parts = split_source(source, "truth")
-    entries = SourceReader("truth", notices, class_name, size).entries(parts)
+    splits = Splits((split,)) if split else None
+    entries = SourceReader("truth", notices, class_name, size, splits).entries(parts)
+    if split and not (entries := [each for each in entries if _split_of(each) == split]):
+        raise CascadeError(
+            f"{source_name(parts, 'the list given')} has no {split} split. "
+            "Name another with --split, or leave that out."
+        )
     seen = survey(entries, "Reading images", 0, thread_count(threads), notices)
     if not seen:
         raise nothing_readable(source_name(parts, "the list given"), len(entries))

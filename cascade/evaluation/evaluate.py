@@ -41,13 +41,15 @@ def evaluate(
     iou: float = 0.3,
     *,
     class_name: ClassNames = None,
+    split: str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Evaluation:
     """Measure a model against labelled images, given as anything that `train` takes as `pos`.
 
     A box finds an object from an overlap of `iou`. The options are `merge` ("nms" or "group") and
-    those of `Detector` that shape the scan. A detector brings its own.
+    those of `Detector` that shape the scan. A detector brings its own. `split` chooses
+    "train", "val" or "test" of a data set.
     """
     if unknown := options.keys() - set(Method._fields):
         raise OptionError(f"there is no option {min(unknown)!r}. Give {', '.join(Method._fields)}.")
@@ -60,10 +62,10 @@ def evaluate(
         own = {key: value for key, value in given.options.items() if key in Method._fields}
         method = Method(iou, **own | options)
         default = given.threshold if method.merge == "nms" else given.options["min_neighbors"]
-        result = compare({"the model": given.model}, truth, method, class_name, progress)[0]
+        result = compare({"the model": given.model}, truth, method, class_name, progress, split)[0]
         return replace(result, defaults=result.defaults | {method.merge: default})
     named = {"the model": given} if isinstance(given, Cascade) else {str(given): load(given)}
-    return compare(named, truth, Method(iou, **options), class_name, progress)[0]
+    return compare(named, truth, Method(iou, **options), class_name, progress, split)[0]
 
 
 def compare(
@@ -72,17 +74,22 @@ def compare(
     method: Method,
     class_name: ClassNames = None,
     progress: Progress = warn_only,
+    split: str | None = None,
 ) -> list[Evaluation]:
     """Several models by their names."""
     if not 0 < method.iou <= 1:
         raise OptionError(f"the IoU must be above 0 and at most 1, not {method.iou}")
     if method.merge not in SWEEPS:
         raise OptionError(f"merge must be nms or group, not {method.merge!r}")
+    if method.merge == "group" and method.enlarge != 1:
+        raise OptionError("cv2 does not enlarge images, so measure --enlarge with --merge nms")
+    if split not in (None, "train", "val", "test"):
+        raise OptionError(f"split must be train, val or test, not {split!r}")
     first = next(iter(models.values()))
     asked = ClassChoice(class_name).wanted or _classes_of(first, method)
     window = (first.width, first.height)
     scenes = read_pictures(
-        truth, class_name=asked, size=window, progress=progress, threads=method.threads
+        truth, class_name=asked, size=window, split=split, progress=progress, threads=method.threads
     )
     scenes = as_truth(scenes, progress)
     for name, model in models.items():

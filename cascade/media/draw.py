@@ -52,7 +52,10 @@ def draw(image: NDArray[Any] | PathLike, found: Found) -> Colour:
 
 
 def draw_boxes(pixels: Colour, found: Found, colours: dict[str, BGR]) -> None:
-    """`colours` holds those of the classes drawn so far, and gets the new ones."""
+    """`colours` holds those of the classes drawn so far, and gets the new ones.
+
+    A box that is a label, and no detection, has NaN for its score.
+    """
     line = max(1, round(math.sqrt(pixels.shape[0] * pixels.shape[1]) / 300))
     boxes = np.rint(found.boxes).astype(int).tolist()
     names = [str(label) for label in found.labels or ()]
@@ -64,7 +67,9 @@ def draw_boxes(pixels: Colour, found: Found, colours: dict[str, BGR]) -> None:
     for index in np.argsort(found.scores, kind="stable")[-MOST_CAPTIONS:]:
         words = [f"#{found.ids[index]}"] if found.ids else []
         words += [names[index][:LONGEST_NAME]] if names else []
-        words.append(_score_text(found.scores[index]))
+        words += [] if math.isnan(score := found.scores[index]) else [_score_text(score)]
+        if not words:
+            continue
         x, y = boxes[index][:2]
         paint_caption(pixels, " ".join(words), (x - line // 2, y), painted[index], line, above=True)
 

@@ -3,6 +3,7 @@
 import shutil
 import sys
 
+import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -88,3 +89,13 @@ def test_samples_overwrites_no_input(cascade, tmp_path):
     assert "already holds" in cascade("samples --pos boxes.txt -o images", status=1).stderr
     assert "is a file" in cascade("samples --pos boxes.txt -o boxes.txt", status=1).stderr
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+
+def test_check_draws_the_boxes_on_their_scenes(run, tmp_path):
+    save(tmp_path / "dark.png", np.zeros((1000, 2560), np.uint8))
+    save(tmp_path / "info.txt", "dark.png 1 400 200 600 400")
+    assert "(1 of 1, with boxes)" in run("check", "--pos", "info.txt", "--draw", "out").stdout
+    drawn = cv2.imread(str(tmp_path / "out/scenes/001-dark.jpg"), cv2.IMREAD_GRAYSCALE)
+    assert cv2.boundingRect((drawn > 80).astype(np.uint8)) == pytest.approx(
+        (200, 100, 300, 200), abs=5
+    )

@@ -190,6 +190,17 @@ def test_training_takes_train_and_evaluation_takes_val(kind, root, clean):
     assert boxes_of(root) == {"v": [DOG]}
 
 
+@pytest.mark.parametrize("kind", ["yolo", "voc", "coco"])
+def test_evaluation_takes_the_split_that_is_named(kind, root):
+    for split in "train", "valid", "test":
+        WRITERS[kind](root / split, {split: [DOG]})
+    for split, name in ("train", "train"), ("val", "valid"), ("test", "test"):
+        assert boxes_of(root, split=split) == {name: [DOG]}
+    shutil.rmtree(root / "test")
+    with pytest.raises(ValueError, match="has no test split"):
+        boxes_of(root, split="test")
+
+
 def test_the_splits_of_data_yaml_and_voc(root):
     source = save(write_yolo(root), "train: train/images\nval: held/train/images")
     write_yolo(root / "held", {"v": [DOG]})

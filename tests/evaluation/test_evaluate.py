@@ -11,6 +11,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 
 import cv2
+import drawn
 import numpy as np
 import pytest
 from click.testing import CliRunner
@@ -224,3 +225,18 @@ def test_a_detector_brings_its_own_settings_and_the_result_saves_its_report():
     assert "lost at stage 2" in Path("saved.html").read_text()
     with pytest.raises(cascade.CascadeError, match="no option 'treshold'"):
         cascade.evaluate(SPOTS, "info.txt", treshold=3)
+
+
+def test_the_command_measures_a_named_split_and_enlarges_small_objects(run, tmp_path):
+    (tmp_path / "test").mkdir()
+    cv2.imwrite(
+        str(tmp_path / "test/small.png"),
+        cv2.resize(drawn.scene(100)[0], (40, 30), interpolation=cv2.INTER_AREA),
+    )
+    (tmp_path / "info.txt").write_text("test/small.png 1 15 12 9 9")
+    model = Path(__file__).parents[1] / "release/model.xml"
+    command = "eval", "-m", model, "--truth", "info.txt", "--json"
+    plain, enlarged = (run(*command, "--split", "test", "--enlarge", by) for by in (1, 4))
+    assert [json.loads(each.stdout)["average_precision"] for each in (plain, enlarged)] == [0, 1]
+    assert "has no val split" in run(*command, "--split", "val", status=1).stderr
+    assert "cv2 does not" in run(*command, "--merge", "group", "--enlarge", 2, status=2).stderr
