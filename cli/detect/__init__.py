@@ -30,7 +30,7 @@ _MERGE_OF = {"nms_iou": "nms", "min_neighbors": "group"}
     "--threshold",
     type=float,
     metavar="S",
-    help="Leave out boxes that score less. With nms, 0 keeps all.  [default: the model's]",
+    help="Leave out boxes that score less.  [default: the model's]",
 )
 @options.scale_factor
 @options.nms_iou
