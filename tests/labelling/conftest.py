@@ -9,18 +9,13 @@ from discs import write_discs
 
 
 @pytest.fixture(scope="package")
-def driver():
+def chromium():
     playwright = pytest.importorskip("playwright.sync_api", reason="needs Playwright")
-    with playwright.sync_playwright() as started:
-        yield started
-
-
-@pytest.fixture(scope="package")
-def chromium(driver):
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     if not program:
         pytest.skip("needs chromium on the PATH")
-    return driver.chromium.launch(executable_path=program)
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
