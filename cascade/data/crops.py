@@ -31,10 +31,15 @@ def resized(pixels: Grey, size: Size) -> Grey:
     return cast("Grey", cv2.resize(pixels, size, interpolation=method))
 
 
-def cut_padded(pixels: Grey, left: int, top: int, width: int, height: int) -> Grey:
-    """The part of the pixels, whose edge repeats where the part leaves them."""
-    rows = pixels.take(np.arange(top, top + height), axis=0, mode="clip")
-    return rows.take(np.arange(left, left + width), axis=1, mode="clip")
+def cut_padded(
+    pixels: Grey, left: int, top: int, width: int, height: int, mirrored: bool = False
+) -> Grey:
+    """A part of the pixels. Beyond them, their edge repeats, or they go on as a mirror image."""
+    for axis, lines in enumerate((np.arange(top, top + height), np.arange(left, left + width))):
+        period = 2 * pixels.shape[axis]
+        taken = np.minimum(lines % period, (-1 - lines) % period) if mirrored else lines
+        pixels = pixels.take(taken, axis, mode="clip")
+    return pixels
 
 
 def cut_crop(

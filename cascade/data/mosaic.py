@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cascade.boxes import Box
-from cascade.data.crops import resized, widened
+from cascade.data.crops import cut_padded, resized, widened
 from cascade.data.scene import Object, Scene
 from cascade.units import Size
 
@@ -44,16 +44,6 @@ def _cell(shown: Object, window: Size, size: Size, pose: Sequence[float]) -> _Ce
     return _Cell(scene, (left, top, width, height), (x, y, w, h))
 
 
-def _part(pixels: Pixels, box: Box, mirrored: bool) -> Pixels:
-    """Beyond the picture, its edge repeats, or it goes on as its mirror image."""
-    for axis, start, length in (0, box[1], box[3]), (1, box[0], box[2]):
-        lines, side = np.arange(start, start + length), pixels.shape[axis]
-        if mirrored:
-            lines = np.minimum(lines % (2 * side), (-1 - lines) % (2 * side))
-        pixels = pixels.take(lines, axis, mode="clip")
-    return pixels
-
-
 def _opacity(start: int, length: int, side: int) -> NDArray[np.float64]:
     ends = (start - FADE * length, start, start + length, start + (1 + FADE) * length)
     return np.asarray(np.interp(np.arange(side) + 0.5, ends, (0, 1, 1, 0)))
@@ -65,11 +55,11 @@ def _draw(
     read = Scene.colour if in_colour else Scene.grey
     canvas = np.zeros((whole[3], whole[2], 3)[: 2 + in_colour], np.uint8)
     if backdrop:
-        canvas[:] = _part(read(backdrop), whole, True)
+        canvas[:] = cut_padded(read(backdrop), *whole, True)
     for index, (source, shown, (x, y, w, h)) in enumerate(cells):
         row, column = divmod(index, whole[2] // size[0])
         under = canvas[row * size[1] :, column * size[0] :][: size[1], : size[0]]
-        pixels = resized(_part(read(source), shown, backdrop is not None), size)
+        pixels = resized(cut_padded(read(source), *shown, backdrop is not None), size)
         if backdrop:
             opacity = np.outer(_opacity(y, h, size[1]), _opacity(x, w, size[0]))
             opacity = opacity[..., None] if in_colour else opacity

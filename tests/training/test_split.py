@@ -15,7 +15,7 @@ from cascade.data.formats import coco
 from cascade.data.inputs import read_inputs
 from cascade.data.mosaic import mosaics
 from cascade.data.scene import objects_of
-from cascade.progress import Note, StageDone, Warn, ignore
+from cascade.progress import Note, Step, Warn, ignore
 from cascade.training import train as training
 from cascade.training.job import Job, Machine
 from cascade.training.options import resolve
@@ -57,8 +57,8 @@ def test_pictures_outside_the_splits_are_trained_on(tmp_path, events, said):
 
 
 def test_a_sets_labels_are_parsed_once(tmp_path, train, said, monkeypatch):
-    parsed, json_items = [], coco.json_items
-    monkeypatch.setattr(coco, "json_items", lambda *a: parsed.append(a) or json_items(*a))
+    parsed, read_json = [], coco.read_json
+    monkeypatch.setattr(coco, "read_json", lambda *a: parsed.append(a) or read_json(*a))
     train(write_coco(tmp_path, {"train": range(12), "val": range(20, 29)}), [], stages=1)
     assert len(parsed) == 1 and "Validation: 9 objects in 9 scenes" in said(Note)
 
@@ -108,11 +108,11 @@ def test_decoded_scenes_stay_within_the_memory(monkeypatch):
     assert sum(scene.cached is not None for scene in inputs.positives) == 3
 
 
-def test_a_validation_image_that_changes_is_an_error(tmp_path):
+def test_an_error_in_validation_is_not_taken_for_too_many_hits(tmp_path):
     labels = write_coco(tmp_path / "val", {"a": range(50, 60)})
 
     def damage(event):
-        if isinstance(event, StageDone):
+        if isinstance(event, Step) and event.label == "Validating":
             (tmp_path / "val/a/55.png").write_bytes(b"")
 
     with pytest.raises(cascade.CascadeError, match=r"55\.png is empty"):

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cascade.data.boxes import refuse_fractions
-from cascade.data.formats.json_items import json_items
-from cascade.data.formats.text import coordinate, is_yes, shortened, stated_size
+from cascade.data.formats.text import coordinate, is_yes, read_json, shortened, stated_size
 from cascade.data.listed import Annotation, LabelFile, Record
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
@@ -19,13 +18,13 @@ FORM = (
     "A COCO file has `images` with `id` and `file_name`, and `annotations` with `image_id`, "
     "`category_id` and `bbox`: [x, y, width, height]."
 )
-TABLES = ("images", "annotations", "categories")
 Fields = dict[str, Any]
 
 
-def _rows(key: str, rows: object, path: Path) -> Iterator[tuple[str, Fields]]:
+def _rows(content: Fields, key: str, path: Path) -> Iterator[tuple[str, Fields]]:
     """Each row of a list, with its place for messages."""
-    for index, row in enumerate(rows if isinstance(rows, Iterator) else [None]):
+    rows = content.get(key)
+    for index, row in enumerate(rows if isinstance(rows, list) else [None]):
         if not isinstance(row, dict):
             raise CascadeError(f"{path} has no list of `{key}`. {FORM}")
         yield f"{path}, {key}[{index}]", row
@@ -39,8 +38,7 @@ def _word(row: Fields, key: str, where: str) -> str:
     return value if isinstance(value, str) else str(value).removesuffix(".0")
 
 
-def _annotation(row: Fields, where: str, image: str) -> Annotation:
-    """Its label is still the category's id, since the categories may come last."""
+def _annotation(row: Fields, where: str, image: str, names: dict[str, str]) -> Annotation:
     values = row.get("bbox")
     if not isinstance(values, list) or len(values) != 4:
         raise CascadeError(f"{where}: `bbox` is not a list of four numbers. {FORM}")
@@ -48,45 +46,38 @@ def _annotation(row: Fields, where: str, image: str) -> Annotation:
     refuse_fractions((x, y, w, h), where)
     if is_yes(row.get("ignore")):
         return Annotation((x, y, w, h), image, ignored=True)
-    category = sys.intern(_word(row, "category_id", where))
-    return Annotation((x, y, w, h), image, category, is_yes(row.get("iscrowd")))
+    category = _word(row, "category_id", where)
+    return Annotation(
+        (x, y, w, h), image, names.get(category, category), is_yes(row.get("iscrowd"))
+    )
 
 
 def read_coco(path: Path, notices: Notices) -> LabelFile:
-    images: dict[str, Record | None] = {}  # None: holds detections that nobody has checked
-    boxes: defaultdict[str, list[Annotation]] = defaultdict(list)
-    names, keys = {}, set()
-    for key, rows in json_items(path, FORM):
-        keys.add(key)
-        for where, row in _rows(key, rows, path) if key in TABLES else ():
-            own_id = _word(row, "image_id" if key == "annotations" else "id", where)
-            if key == "annotations":
-                image = sys.intern(f"{path}, image {own_id}")  # shared by the image's boxes
-                boxes[own_id].append(_annotation(row, where, image))
-            elif key == "categories":
-                names[own_id] = _word(row, "name", where)
-            elif own_id in images:
-                raise CascadeError(
-                    f"{where}: the id {shortened(own_id)} is used twice. Give each image its own."
-                )
-            else:
-                size = stated_size(row.get("width"), row.get("height"), where, FORM)
-                record = Record(where, _word(row, "file_name", where), (), size)
-                images[own_id] = None if row.get("status") == "unchecked" else record
-    if missing := {"images", "annotations"} - keys:
-        raise CascadeError(f"{path} has no list of `{max(missing)}`. {FORM}")
-    records = []
-    for image_id, listed in images.items():
-        own = boxes.pop(image_id, [])
-        if listed:
-            named = (
-                Annotation(a.box, a.where, names.get(a.label, a.label), a.ignored) for a in own
+    content: Fields = {"categories": []} | read_json(path, FORM)
+    names = {
+        _word(row, "id", where): _word(row, "name", where)
+        for where, row in _rows(content, "categories", path)
+    }
+    images, boxes = list(_rows(content, "images", path)), defaultdict(list)
+    for where, row in _rows(content, "annotations", path):
+        image_id = _word(row, "image_id", where)
+        image = sys.intern(f"{path}, image {image_id}")  # shared by the image's boxes
+        boxes[image_id].append(_annotation(row, where, image, names))
+    records, ids = [], set()
+    for where, row in images:
+        if (image_id := _word(row, "id", where)) in ids:
+            raise CascadeError(
+                f"{where}: the id {shortened(image_id)} is used twice. Give each image its own."
             )
-            records.append(listed._replace(annotations=tuple(named)))
+        ids.add(image_id)
+        size = stated_size(row.get("width"), row.get("height"), where, FORM)
+        record = Record(where, _word(row, "file_name", where), tuple(boxes.pop(image_id, ())), size)
+        if row.get("status") != "unchecked":  # else it holds detections that nobody has checked
+            records.append(record)
     for image_id, strays in boxes.items():
         for _ in strays:
             notices.skip("boxes of no image", f"{path}: no image has id {shortened(image_id)}.")
-    if not records and (images or "unfinished" in keys):
+    if not records and (images or "unfinished" in content):
         raise CascadeError(
             f"{path} has no finished picture. Finish some with: cascade label {path}"
         )

@@ -1,12 +1,10 @@
 """LabelMe's labels, which AnyLabeling writes too: a JSON file for each image."""
 
 import math
-from collections.abc import Iterator
 from pathlib import Path
 
 from cascade.data.boxes import enclosing
-from cascade.data.formats.json_items import json_items
-from cascade.data.formats.text import coordinate, is_yes, stated_size
+from cascade.data.formats.text import coordinate, is_yes, read_json, stated_size
 from cascade.data.listed import Annotation, LabelFile, Record
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
@@ -35,10 +33,7 @@ def _annotation(shape: object, where: str, notices: Notices) -> Annotation | Non
 
 
 def read_labelme(path: Path, notices: Notices) -> LabelFile:
-    content = {
-        key: list(value) if isinstance(value, Iterator) else value
-        for key, value in json_items(path, FORM)
-    }
+    content = read_json(path, FORM)
     shapes, image = content.get("shapes"), content.get("imagePath")
     if not isinstance(shapes, list):
         raise CascadeError(f"{path} has no list of `shapes`. {FORM}")

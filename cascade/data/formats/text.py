@@ -1,8 +1,10 @@
-"""Users' text files: their lines, their numbers, and XML."""
+"""Users' text files: their lines, their numbers, JSON and XML."""
 
 import contextlib
+import json
 import re
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -93,6 +95,28 @@ def is_yes(value: object) -> bool:
 
 
 YES = ("1", "1.0", "true", "yes")
+
+
+def _without_outline(fields: dict[str, Any]) -> dict[str, Any]:
+    fields.pop("segmentation", None)  # those of a large COCO file would take gigabytes
+    return fields
+
+
+def read_json(path: Path, form: str) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes(), object_hook=_without_outline)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    except json.JSONDecodeError as error:
+        where = f"{path}, line {error.lineno}"
+        raise CascadeError(f"{where}: this is not a JSON object ({error.msg}). {form}") from None
+    except UnicodeError:
+        raise CascadeError(f"{path} is not UTF-8, which JSON must be. Save it as UTF-8.") from None
+    except (RecursionError, ValueError):
+        raise CascadeError(f"{path} is past Python's limit on nesting or digits. {form}") from None
+    if not isinstance(content, dict):
+        raise CascadeError(f"{path}, line 1: this is not a JSON object. {form}")
+    return content
 
 
 def read_xml(path: Path, root_tag: str, form: str) -> Element:
