@@ -294,3 +294,23 @@ def test_limits_on_nesting_and_expansion(root):
     file = write_voc(root / "v") / "Annotations/b.xml"
     assert_refused(["limit of 32"], save(file, "<a>" * 5000 + "</a>" * 5000))
     assert_refused(["entities"], save(file, '<!DOCTYPE a [<!ENTITY x "y">]><annotation/>'))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "name"),
+    [("Shift_JIS", "顔"), ("EUC-KR", "얼굴"), ("GBK", "人脸"), ("windows-1251", "кот")],
+)
+def test_xml_is_read_in_the_encoding_that_it_declares(encoding, name, root):
+    text = voc_text("a", [voc_object(DOG, name)])
+    declared = f'<?xml version="1.0" encoding="{encoding}"?>{text}'
+    for content in declared.encode(encoding), declared.encode():  # an editor saved the second
+        save(write_voc(root, {"a": []}) / "Annotations/a.xml", content)
+        assert read_pictures(root)[0].labels == (name,)
+
+
+@pytest.mark.parametrize(("encoding", "name"), [("cp1252", "Käfer"), ("cp936", "人脸")])
+def test_other_text_is_read_in_the_computers_code_page(encoding, name, root, monkeypatch):
+    monkeypatch.setattr("locale.getencoding", lambda: encoding)
+    write_yolo(root).unlink()
+    save(root / "train/classes.txt", name.encode(encoding))
+    assert read_pictures(root, progress=print)[1].labels == (name,)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import locale
 import re
 from pathlib import Path
 from typing import Any
@@ -33,13 +34,16 @@ def readings(path: Path) -> list[str]:
     with contextlib.suppress(UnicodeDecodeError):
         if b"\0" not in content:
             return [_with_plain_line_ends(content.decode("utf-8-sig"))]
-    import charset_normalizer
+    from charset_normalizer import from_bytes, utils
 
-    matches = sorted(
-        charset_normalizer.from_bytes(content, cp_isolation=WINDOWS_ENCODINGS, threshold=0.5),
-        key=lambda match: (match.chaos, *map(WINDOWS_ENCODINGS.index, match.could_be_from_charset)),
-    )
-    texts = [text for text in map(str, matches) if "\0" not in text]
+    # The encoding that an XML file declares comes first, and then this computer's own.
+    named = utils.any_specified_encoding(content), utils.iana_name(locale.getencoding(), False)
+    order = [*filter(None, named), *WINDOWS_ENCODINGS]
+    matches = from_bytes(content, cp_isolation=order, threshold=0.5, preemptive_behaviour=False)
+    ranks = {str(m): (min(map(order.index, m.could_be_from_charset)), m.chaos) for m in matches}
+    n_named = len(order) - len(WINDOWS_ENCODINGS)
+    texts = sorted(ranks, key=lambda text: (min(ranks[text][0], n_named), *ranks[text][::-1]))
+    texts = [text for text in texts if "\0" not in text]
     if (error_ := wrong_kind(path)) or not texts:
         raise error_ or CascadeError(
             f"{path} is not text, nor a type of image that can be read. "
