@@ -1,20 +1,22 @@
-"""Trains on the sets of labelled scenes, and sets what training reports beside the test's figures.
+"""Trains on the sets of labelled scenes with only --pos, and judges the boxes at IoU 0.5.
 
-    python benchmarks/scenes.py DATA [--sets cows cards] [--flags="--tune"]
-    python benchmarks/scenes.py DATA --validation --flags="--max-depth 2"
+    python benchmarks/scenes.py DATA [--sets cows cards] [--seeds 3] [--flags="--config accurate"]
+    python benchmarks/scenes.py DATA --classes --sets stickers cards screws
+    python benchmarks/scenes.py DATA --seeds 1 --beside OTHER/bin/python --other-flags=--refine
 
-Choose defaults with --validation, which tests on a quarter of the training scenes.
+Choose defaults with --validation, which tests on a quarter of the training scenes. --beside also
+trains and detects with another installation of cascade, in turns, and prints our share of its time.
 """
 
 import argparse
 import json
+import os
 import shlex
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import cv2
@@ -22,10 +24,22 @@ import numpy as np
 
 import cascade
 from cascade.evaluation.matching import FALSE, match
+from cascade.model.formats.write import to_xml
 
-SETS = ("cows", "cards", "stickers", "raccoons")
-Figures = Callable[[Path, Path, Path, list[str]], dict[str, float]]  # train, test, model, flags
+SETS = ("screws", "apples", "fish", "raccoons", "cards", "cows", "stickers")
+IOU = 0.5
 RUN = 5  # neighbouring files go to one side
+# Prints the milliseconds that one thread takes for a picture, without decoding it.
+TIME_DETECTION = """
+import sys, time, cv2, cascade
+detector, pictures = cascade.Detector(sys.argv[1], "cpu", 1), [cv2.imread(p) for p in sys.argv[2:]]
+def seconds():
+    began = time.perf_counter()
+    for picture in pictures:
+        detector.detect(picture)
+    return time.perf_counter() - began
+print(1000 * sorted(seconds() for _ in range(3))[1] / len(pictures))
+"""
 
 
 def _parts(home: Path, validation: bool, work: Path) -> tuple[Path, Path]:
@@ -53,27 +67,47 @@ def _f1_in_cv2(outcome: dict, scenes: list) -> float:
     return 2 * found / (found + false + sum(len(scene.objects) for scene in scenes))
 
 
-def _figures(train: Path, test: Path, model: Path, flags: list[str]) -> dict[str, float]:
-    began = time.monotonic()
-    command = [sys.executable, "-m", "cascade", "train", "--pos", train, "-o", model, "--json"]
+def _train(python: str, scenes: Path, model: Path, flags: list[str]) -> tuple[dict, float, float]:
+    """The verdict, the seconds, and the processor's seconds."""
+    command = [python, "-m", "cascade", "train", "--pos", scenes, "-o", model, "--json", *flags]
+    began, before = time.monotonic(), os.times()
     with model.with_suffix(".log").open("w") as log:
-        outcome = json.loads(subprocess.check_output([*command, *flags], stderr=log))
-    seconds = time.monotonic() - began
-    result = cascade.evaluate(model, test, both_merges=True)
-    best = {merge: max(p.f1 for p in curve.points) for merge, curve in result.curves.items()}
+        outcome = json.loads(subprocess.check_output(command, stderr=log, cwd=model.parent))
+    return outcome, time.monotonic() - began, sum(os.times()[2:4]) - sum(before[2:4])
+
+
+def _milliseconds(python: str, model: Path, scenes: list) -> float:
+    pictures = [scene.name for scene in scenes[:: len(scenes) // 16 + 1]]
+    command = [python, "-W", "ignore", "-c", TIME_DETECTION, model, *pictures]
+    return float(subprocess.check_output(command, cwd=model.parent))
+
+
+def _figures(train: Path, test: Path, path: Path, seed: int, arguments: argparse.Namespace) -> dict:
+    flags = [*arguments.flags, f"--seed={seed}"]
+    outcome, seconds, cpu_seconds = _train(sys.executable, train, path, flags)
+    model = cascade.load(path)
+    result = cascade.evaluate(model, test, IOU, class_name="all")
     figures = {
-        "Seconds": seconds,
-        "KB": model.stat().st_size / 1000,
         "Mean miss": result.mean_miss,
-        "In cv2": result.curves["group"].mean_miss,
+        "AP": result.average_precision,
         "Recall reported": outcome["recall"],
         "Recall": result.default.recall,
-        "F1": result.default.f1,
-        "Best F1": best["nms"],
         "F1 in cv2": _f1_in_cv2(outcome, result.scenes),
-        "Best in cv2": best["group"],
+        "Seconds": seconds,
+        "CPU seconds": cpu_seconds,
+        "ms a picture": _milliseconds(sys.executable, path, result.scenes),
+        "KB of networks": (len(to_xml(model)) - len(to_xml(model.without_networks()))) / 1000,
     }
-    print(model.stem, outcome["verdict"], *(f"{v:.3f}" for v in figures.values()), file=sys.stderr)
+    if python := arguments.beside:
+        other = path.with_suffix(".other.xml")
+        _, theirs, _ = _train(python, train, other, [*flags, *arguments.other_flags])
+        figures["Share of training"] = seconds / theirs
+        ours, theirs = (
+            _milliseconds(*each, result.scenes)
+            for each in ((sys.executable, path), (python, other))
+        )
+        figures["Share of detection"] = ours / theirs
+    print(path.stem, outcome["verdict"], *(f"{v:.3f}" for v in figures.values()), file=sys.stderr)
     return figures
 
 
@@ -85,35 +119,30 @@ def _print_means(name: str, runs: list[dict[str, float]], with_heading: bool) ->
     print(f"| {name} | {' | '.join(cells)} |", flush=True)
 
 
-def parser_for(description: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=lambda path: Path(path).resolve())
-    parser.add_argument("--sets", nargs="+", choices=SETS, default=SETS)
+    parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--validation", action="store_true")
-    parser.add_argument("--work", type=Path, help="keep the models and logs here")
-    return parser
-
-
-def print_table(arguments: argparse.Namespace, figures: Figures, flags: list[str]) -> None:
-    """A row for each set, with the means of its seeds."""
+    parser.add_argument("--first-seed", type=int, default=0)
+    labels = parser.add_mutually_exclusive_group()
+    labels.add_argument("--validation", action="store_true")
+    labels.add_argument("--classes", action="store_true", help="all of those in coco.json")
+    parser.add_argument("--flags", type=shlex.split, default=[], help="more for cascade train")
+    parser.add_argument("--beside", metavar="PYTHON")
+    parser.add_argument("--other-flags", type=shlex.split, default=[])
+    parser.add_argument("--work", type=lambda path: Path(path).resolve(), help="keep models here")
+    arguments = parser.parse_args()
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
     with tempfile.TemporaryDirectory() as scratch:
         work = arguments.work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
         for name in arguments.sets:
-            parts = _parts(arguments.data / name, arguments.validation, work)
-            runs = [
-                figures(*parts, work / f"{name}-{seed}.xml", [*flags, f"--seed={seed}"])
-                for seed in range(arguments.seeds)
-            ]
+            train, test = _parts(arguments.data / name, arguments.validation, work)
+            if arguments.classes:
+                train, test = train.with_name("coco.json"), test.with_name("coco.json")
+            runs = [_figures(train, test, work / f"{name}-{n}.xml", n, arguments) for n in seeds]
             _print_means(name, runs, with_heading=name == arguments.sets[0])
-
-
-def main() -> None:
-    parser = parser_for(__doc__)
-    parser.add_argument("--flags", type=shlex.split, default=[], help="more for cascade train")
-    arguments = parser.parse_args()
-    print_table(arguments, _figures, arguments.flags)
 
 
 if __name__ == "__main__":

@@ -104,45 +104,75 @@ def follow(
 ) -> NDArray[np.int32]:
     """The tracks after one more frame. Each row is a `cascade_track` of core/track_types.h."""
 
-class Refiner:
-    """A validated refiner; core/refiner.h says what each number does."""
+# A layer's kernel, stride, weights, biases and scales. core/networks says what each number does.
+_Layers = Sequence[tuple[int, int, bytes, Sequence[int], Sequence[int]]]
+_Candidates = NDArray[np.int32]  # each row is a cascade_candidate
 
+class Proposer:
+    def __init__(self, layers: _Layers, channels: int, least_odds: int, /) -> None: ...
+    def propose(
+        self, pixels: NDArray[np.uint8], least: int, largest: int, threads: int, /
+    ) -> _Candidates: ...
+
+class HitGrid:
+    def __init__(
+        self, width: int, height: int, window_width: int, window_height: int, border: int, /
+    ) -> None: ...
+    def offer(self, boxes: NDArray[np.int32], totals: NDArray[np.float64], /) -> None: ...
+    def candidates(self) -> _Candidates: ...
+
+class Refiner:
     def __init__(
         self,
-        layers: Sequence[tuple[int, int, bytes, Sequence[int], Sequence[int]]],
+        layers: _Layers,
         side: int,
         channels: int,
         context: int,
         taps: int,
         looks: int,
-        reach: int,
-        most_hits: int,
-        most_candidates: int,
         overlap: int,
         support: int,
         n_classes: int,
     ) -> None: ...
-    def reach(self, width: int, height: int) -> int: ...
     def refine(
+        self, pixels: NDArray[np.uint8], candidates: _Candidates, threads: int, /
+    ) -> _Candidates: ...
+
+def thin(candidates: _Candidates, /) -> _Candidates:
+    """Those that a refiner would look at."""
+
+class Trainer:
+    """Changes the arrays of its layers in place: see training/networks/weights.py."""
+
+    def __init__(
         self,
-        pixels: NDArray[np.uint8],
-        boxes: NDArray[np.int32],
-        totals: NDArray[np.float64],
-        threads: int,
-        plainly: bool,
-    ) -> NDArray[np.int32]:
-        """Rows of x, y, w, h, confidence and label. `plainly` runs the C statement as it is."""
+        layers: Sequence[tuple[int, int, NDArray[np.float32], NDArray[np.float32]]],
+        side: int,
+        channels: int,
+        dense: bool,
+        batch: int,
+        /,
+    ) -> None: ...
+    def show(
+        self,
+        sheets: Sequence[
+            tuple[Sequence[NDArray[np.uint8]], NDArray[np.float32], NDArray[np.int32], float, float]
+        ],
+        candidates: NDArray[np.float32],
+        recipe: NDArray[np.float32],
+        poses: Sequence[int],
+        keeping_class: Sequence[int],
+        /,
+    ) -> None:
+        """Sets what examples are drawn from. A candidate is a sheet's number and four edges."""
 
-def choose_candidates(
-    boxes: NDArray[np.int32], totals: NDArray[np.float64], most_hits: int, most_candidates: int
-) -> NDArray[np.int32]:
-    """The edges (left, top, right, bottom) of the hits that a refiner would look at."""
+    def learn(self, rates: NDArray[np.float32], seed: int, threads: int, /) -> None:
+        """A step for each row of Muon's and Adam's rate. The seed counts up with the steps."""
 
-def cut_views(
-    pictures: Sequence[NDArray[np.uint8]],
-    views: NDArray[np.float32],
-    taps: int,
-    patches: NDArray[np.uint8],
-    threads: int,
-) -> None:
-    """Fills `patches` with a refiner's inputs. A view is a `View` of cpu/refiner.cpp."""
+    def gradients(
+        self, patches: NDArray[np.uint8], outputs: NDArray[np.float32], threads: int, /
+    ) -> list[NDArray[np.float32]]:
+        """One pass alone. `outputs` brings their own gradients, and is filled with their values.
+
+        Each layer's result has a row for each input of its filters, then the gains and the biases.
+        """

@@ -146,7 +146,7 @@ def command(
             pos,
             neg,
             size=size,
-            class_name=class_name,
+            class_name=class_name or "all",
             area=resolve().window_area,
             validates=True,
             memory=memory,

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from cascade import __version__
+from cascade.detection.votes import DEFAULT_THRESHOLD
 from cascade.export.consumers import CONSUMERS, misfits
 from cascade.model.describe import cv2_call, feature_name
 from cascade.model.load import BUNDLED, load_path
@@ -78,17 +79,29 @@ def _description(model: Cascade, source: Path) -> Rows:
     ]
     if any(model.margin):
         rows.append(("Margin", "{} left and right, {} above and below".format(*model.margin)))
-    if model.threshold is not None:
-        rows.append(("Threshold", f"{model.threshold:g}"))
+    refiner, stumps_threshold = (
+        model.refiner,
+        DEFAULT_THRESHOLD if model.threshold is None else model.threshold,
+    )
+    if refiner:
+        alone = f"a confidence; {stumps_threshold:g} with --no-refine"
+        rows.append(("Threshold", f"{refiner.threshold:g} ({alone})"))
+    else:
+        general = " (the general one; the model records none)" * (model.threshold is None)
+        rows.append(("Threshold", f"{stumps_threshold:g}{general}"))
     if model.sizes is not None:
-        rows.append(("Object sizes", " to ".join(map(format_size, model.sizes))))
-    if refiner := model.refiner:
+        scenes = f", in pictures of {model.scene_side:,} pixels" if model.scene_side else ""
+        rows.append(("Object sizes", " to ".join(map(format_size, model.sizes)) + scenes))
+    if proposer := model.proposer:
+        sizes_text = f"for objects of {proposer.least:,} to {proposer.largest:,} pixels"
+        rows.append(("Proposer", f"{proposer.n_weights:,} weights, {sizes_text}"))
+    if refiner:
         sight = "colour" if refiner.sees_colour else "grey"
-        proposals = f"on the candidates of {count(refiner.stages, 'stage')}"
+        source_text = "the proposer" if proposer else count(refiner.stages, "stage")
+        proposals = f"on the candidates of {source_text}"
         rows.append(("Refiner", f"{refiner.n_weights:,} weights, in {sight}, {proposals}"))
-        rows.append(("  threshold", f"{refiner.threshold:g}"))
-        if refiner.classes:
-            rows.append(("  classes", ", ".join(refiner.classes)))
+    if model.classes:
+        rows.append(("Classes", ", ".join(model.classes)))
     if source.is_file():
         rows.append(("File size", format_memory(source.stat().st_size)))
     fitting = [name for name, consumer in CONSUMERS.items() if not misfits(model, consumer)]

@@ -77,7 +77,5 @@ def command(
                 left = f"{n_left:,} of {count(len(session.paths), 'picture')}"
                 console(Note(f"Not finished, and so not trained on: {left}."))
             if n_done := sum(record.status == "done" for record in labels.records.values()):
-                classes = {r.label for record in labels.records.values() for r in record.objects}
-                flags = " --class all --refine" if len(classes) > 1 else ""
                 console(Note(f"{output} holds {count(n_done, 'finished picture')}. To train:"))
-                console(Note(f"  cascade train --pos {output}{flags}"))
+                console(Note(f"  cascade train --pos {output}"))

@@ -95,12 +95,12 @@ def _choice(flag: str, *words: str, help: str) -> Callable[[_Command], _Command]
     is_flag=False,
     flag_value=8,
     metavar="[TRIALS]",
-    help="First try windows, margins, depths, turns and mirroring, in 8 short runs or TRIALS.",
+    help="First try other options for what the model runs, in 8 short runs or TRIALS.",
 )
 @click.option(
-    "--refine",
-    is_flag=True,
-    help="Add a small network for colour, classes and tight boxes. Training it needs torch.",
+    "--refine/--no-refine",
+    default=None,
+    help="Add small networks for colour, classes and tight boxes.  [default: for labelled scenes]",
 )
 @inputs.size
 @click.option(
@@ -137,7 +137,7 @@ def _choice(flag: str, *words: str, help: str) -> Callable[[_Command], _Command]
     "--seed",
     type=int,
     metavar="N",
-    help="One seed gives one cascade on any threads and device.  [default: 0]",
+    help="One seed gives one model on any threads and device.  [default: 0]",
 )
 @click.option("--resume", is_flag=True, help="Go on from the checkpoint beside the output.")
 @click.option("--json", "as_json", is_flag=True, help="Print the outcome as a line of JSON.")
@@ -167,7 +167,7 @@ def command(
     with Console(quiet) as console:
         model = train(list(pos), list(neg), output=output, progress=StageTable(console), **settings)
         refiner = model.refiner
-        heading = "In cv2, which runs the cascade without its refiner:" if refiner else "In cv2:"
+        heading = "In cv2, which runs the stumps without the networks:" if refiner else "In cv2:"
         console(Note("\n  ".join([heading, *cv2_call(model, output)])))
         if as_json:
             console.print(json.dumps(model.verdict))
@@ -176,6 +176,7 @@ def command(
         parts = [
             count(len(model.stages), "stage"),
             count(trees, "stump" if model.record.max_depth == 1 else "tree"),
+            *(["a proposer"] if model.proposer else []),
             *(["a refiner"] if refiner else []),
             f"{Path(output).stat().st_size / 1000:.0f} KB",
         ]

@@ -11,6 +11,9 @@ QUICK = {
     "tree_budget": 6,
     "features_per_stage": 300,
     "features_per_tree": 100,
+    "refine": False,
+    "proposer_steps": 200,
+    "refiner_steps": 120,
 }
 
 
@@ -40,7 +43,7 @@ def write_task(folder, **sizes):
         for number, image in enumerate(images):
             cv2.imwrite(str(folder / name / f"{number:03}.png"), image)
     (folder / "quick.toml").write_text(
-        "".join(f"{key} = {value}\n" for key, value in QUICK.items())
+        "".join(f"{key} = {value}\n".lower() for key, value in QUICK.items())
     )
     return ["--pos", "pos", "--neg", "neg", "--config", "quick.toml"]
 

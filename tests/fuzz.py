@@ -24,7 +24,7 @@ from pathlib import Path
 import numpy as np
 from labelled_data import WRITERS
 from random_models import generated_picture, random_model
-from random_refiners import random_refiner
+from random_networks import random_proposer, random_refiner
 
 import cascade
 from cascade.data.crops import patches
@@ -123,9 +123,11 @@ def clean_models():
 def clean_refined_models():
     """Small cascades, so that most changes hit the refiner."""
     model, shapes = random_model(0, "lbp", n_stages=1), ((3, 2, 4), (2, 1, 3))
-    small = partial(random_refiner, shapes=shapes, side=9, stages=1, most_candidates=20)
+    small = partial(random_refiner, shapes=shapes, side=9, stages=1)
     refiners = small(channels=1, reach=3), small(classes=("a", "b & c"), looks=2)
-    return [to_xml(dataclasses.replace(model, refiner=refiner)) for refiner in refiners]
+    models = [dataclasses.replace(model, refiner=refiner) for refiner in refiners]
+    dense = {"proposer": random_proposer(shapes=shapes), "refiner": small(stages=0)}
+    return [*map(to_xml, models), to_xml(dataclasses.replace(model, **dense))]
 
 
 class Fuzzer:

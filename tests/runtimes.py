@@ -31,6 +31,7 @@ FORMATS = {
     "rgba": cv2.COLOR_BGR2RGBA,
 }
 BAD_ARGUMENT, SMALL_WORKSPACE, TOO_MANY_HITS, TOO_MANY_BOXES = -1, -2, -3, -4
+NEEDS_COLOUR = -6
 
 
 class Job(NamedTuple):

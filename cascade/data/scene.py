@@ -82,6 +82,17 @@ class Object(NamedTuple):
         return next((label for box, label in labels if box == self.box), "")
 
 
+def has_scenes(positives: Iterable[Scene]) -> bool:
+    """Whether most of the objects lie in labelled scenes, and not in crops."""
+    return sum(len(scene.objects) * (-1 if scene.is_crop else 1) for scene in positives) >= 0
+
+
+def usual_side(positives: Iterable[Scene]) -> int:
+    """The median of the labelled scenes' longer sides."""
+    sides = sorted(max(scene.size) for scene in positives if not scene.is_crop)
+    return sides[len(sides) // 2]
+
+
 def objects_of(scenes: Iterable[Scene]) -> list[Object]:
     groups: dict[bytes, int] = {}
     return [

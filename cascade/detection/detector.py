@@ -18,15 +18,16 @@ from cascade.backends.tensors import borrowed, downloaded, gpu_of
 from cascade.detection.channel import has_colour, scanned_pixels
 from cascade.detection.detections import Detections
 from cascade.detection.grouping import group_hits
+from cascade.detection.networks import HitCollector, ProposerRun, RefinerRun, proposing
 from cascade.detection.parts import are_parts
-from cascade.detection.refine import SecondLook, padded, proposing
 from cascade.detection.scan import ASSUMED_FRAMES, Record, Scales, Scan, ScoredBoxes, clip
+from cascade.detection.sizes import Sizes
 from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD, merge_by_votes, voting_for
 from cascade.errors import CascadeError, OptionError, check_type, wrong_type
 from cascade.files import PathLike
 from cascade.media.images import MAX_PIXELS, Decoded, Image, decoded
 from cascade.model.load import BUNDLED, load
-from cascade.model.refiner import SHARE_ONE
+from cascade.model.networks import SHARE_ONE
 from cascade.model.validate import validate
 from cascade.model.value import Cascade
 from cascade.units import Size, format_size, parse_size
@@ -44,7 +45,8 @@ class Outcome(Record, Generic[Item]):
 
     item: Item  # whatever the caller gave for this image
     size: Size = (0, 0)
-    seen: NDArray[np.uint8] | None = None  # by the refiner
+    seen: NDArray[np.uint8] | None = None  # by the networks
+    collector: HitCollector | None = None  # if the stumps propose
     found: Detections = dataclasses.field(init=False)
 
 
@@ -59,11 +61,12 @@ class Detector:
     - "group" is cv2's grouping with `min_neighbors`; the score is the number of hits.
     - "none" gives every hit in cv2's order, with the sum of its last stage.
 
-    With "nms", a model's refiner takes over from the scan, unless `refine` is false. Scores are
+    With "nms", a model's networks take over from the scan, unless `refine` is false. Scores are
     then confidences from 0 to 1, and `nms_iou` defaults to the refiner's own in the place of 0.2.
 
-    `min_size` and `max_size` default to the range that the model records; `sizes` holds those in
-    use, with 0 for no limit. `enlarge` scales images up, for objects smaller than the window.
+    `min_size` and `max_size` default to the range that the model records, which widens for frames
+    of another size than its scenes. `sizes` holds those in use for such scenes, with 0 for no
+    limit. `enlarge` scales images up, for objects smaller than the window.
     `options` holds the arguments as they were given, but for the model and the threshold.
     """
 
@@ -121,22 +124,25 @@ class Detector:
         self.threshold = -math.inf if threshold is None else threshold
         if refiner and nms_iou is not None:
             refiner = dataclasses.replace(refiner, overlap=round(nms_iou * SHARE_ONE))
-        self._refiner = refiner
-        self._second_look = SecondLook(refiner, threads) if refiner else None
+        proposer = self.model.proposer if refiner else None
+        self._refiner = RefinerRun(refiner, threads) if refiner else None
+        self._proposer = ProposerRun(proposer, threads) if proposer else None
         self._voting = voting_for(self.model) if merge == "nms" and not refiner else None
-        scanned = proposing(self.model, refiner.stages) if refiner else self.model
+        scanned = proposing(self.model, refiner.stages or 1) if refiner else self.model
         self._scan = Scan(scanned, device, threads, total=self._voting is not None)
         self._tensor_scans: dict[str, Scan] = {}
         self._merge, self._min_neighbors = merge, min_neighbors
         self._nms_iou = DEFAULT_NMS_IOU if nms_iou is None else nms_iou
         self._keep_parts, self._enlarge = keep_parts, enlarge
-        self.sizes = size_range(self.model, min_size, max_size, enlarge)
-        least, largest = (self.model.window_for(_times(size, enlarge)) for size in self.sizes)
-        self._scales = Scales(scale_factor, least, largest)
+        least, largest = (
+            None if size is None else parse_size(size) for size in (min_size, max_size)
+        )
+        self._sizes, self._scale_factor = Sizes(self.model, least, largest, enlarge), scale_factor
+        self.sizes = self._sizes.for_stumps()
 
     @property
     def device(self) -> str:
-        return self._scan.device
+        return "cpu" if self._proposer else self._scan.device
 
     @property
     def refines(self) -> bool:
@@ -144,11 +150,7 @@ class Detector:
 
     @property
     def needs_colour(self) -> bool:
-        return self.model.channel is not None or self._refines_in_colour
-
-    @property
-    def _refines_in_colour(self) -> bool:
-        return self._refiner is not None and self._refiner.sees_colour
+        return self.model.needs_colour if self.refines else self.model.channel is not None
 
     def detect(self, image: Image) -> Detections:
         """The boxes in an image, by falling score.
@@ -186,8 +188,8 @@ class Detector:
         """
         alone = live or n_items == 1
         prepared = (self._prepared(item, image_of(item), alone) for item in items)
-        best = self._refiner.most_hits if self._refiner else None
-        return map(self._concluded, self._scan.fill(prepared, self._scales, n_items, best, live))
+        scanned = prepared if self._proposer else self._scan.fill(prepared, n_items, live)
+        return map(self._concluded, scanned)
 
     def _detect_all(self, n_images: int, images: Iterable[Image]) -> Iterator[Detections]:
         for outcome in self.outcomes(images, lambda image: image, n_images):
@@ -198,8 +200,9 @@ class Detector:
         if gpu not in self._tensor_scans:
             self._tensor_scans[gpu] = Scan(self.model, gpu, total=self._voting is not None)
         grey = borrowed(tensor, gpu)
-        outcome = Outcome(grey, None, _size_of(grey), warnings=self._too_small(_size_of(grey)))
-        (outcome,) = self._tensor_scans[gpu].fill([outcome], self._scales, 1)
+        size = _size_of(grey)
+        outcome = Outcome(grey, self._scales(size), None, size, warnings=self._too_small(size))
+        (outcome,) = self._tensor_scans[gpu].fill([outcome], 1)
         outcome.report()
         return self._concluded(outcome).found
 
@@ -208,24 +211,44 @@ class Detector:
             given = decoded(image, self.needs_colour)
             picture, size = self._enlarged(given), _size_of(given.grey)
         except CascadeError as error:  # it keeps its place in the order, with nothing to scan
-            return Outcome(np.zeros((1, 1), np.uint8), item, error=error)
-        grey, seen, doubts = scanned_pixels(picture, self.model), None, self._too_small(size)
+            return Outcome(np.zeros((1, 1), np.uint8), Scales(), item, error=error)
+        grey = picture.grey if self._proposer else scanned_pixels(picture, self.model)
+        outcome = Outcome(grey, self._scales(size), item, size, warnings=self._too_small(size))
         if self.needs_colour and not has_colour(given.colour):
-            doubts.append("the model was trained on colours, so it may find little in a grey image")
-        if self._second_look:
-            colour = picture.colour if self._refines_in_colour else None
-            seen = picture.grey if colour is None else colour
-            seen = seen if alone else seen.copy()  # the source may reuse its buffer
-            grey = padded(grey, self._second_look.reach(_size_of(grey)))
-        return Outcome(grey, item, size, seen, warnings=doubts)
+            outcome.warnings.append(
+                "the model was trained on colours, so it may find little in a grey image"
+            )
+        if self._refiner:
+            colour = picture.colour if self.model.networks_see_colour else None
+            outcome.seen = picture.grey if colour is None else colour
+        if self._refiner and outcome.seen is not None and not self._proposer:
+            outcome.seen = outcome.seen if alone else outcome.seen.copy()  # its source may reuse it
+            outcome.collector = HitCollector(grey, self.model, self._refiner.refiner.reach)
+            outcome.pixels, outcome.take = outcome.collector.pixels, outcome.collector.take
+        return outcome
+
+    def _scales(self, frame: Size) -> Scales:
+        sizes = (_times(size, self._enlarge) for size in self._sizes.for_stumps(frame))
+        return Scales(self._scale_factor, *map(self.model.window_for, sizes))
+
+    def _refined(self, refiner: RefinerRun, outcome: Outcome[Item]) -> Detections:
+        assert outcome.seen is not None
+        if outcome.collector:
+            return refiner.detect(outcome.seen, outcome.collector.candidates())
+        assert self._proposer
+        sizes = self._sizes.for_proposer(self._proposer.proposer, outcome.size)
+        found = refiner.detect(outcome.seen, self._proposer.candidates(outcome.seen, *sizes))
+        # A level spans an octave, which is too coarse for sizes that were asked for.
+        least, largest = (self._sizes.least or (0, 0)), (self._sizes.largest or (0, 0))
+        sides = found.boxes[:, 2:] / self._enlarge
+        return found[((sides >= least) & (sides <= (largest if all(largest) else np.inf))).all(1)]
 
     def _concluded(self, outcome: Outcome[Item]) -> Outcome[Item]:
         if outcome.error:
             return outcome
-        if self._second_look and outcome.seen is not None:
-            found = self._second_look.detect(outcome.seen, outcome.hits)
-        else:
-            found = self._merged(outcome.hits)
+        found = (
+            self._refined(self._refiner, outcome) if self._refiner else self._merged(outcome.hits)
+        )
         boxes, scores = found
         if self._enlarge != 1:
             boxes = np.rint(boxes / self._enlarge).astype(np.int32)
@@ -249,7 +272,7 @@ class Detector:
 
     def _too_small(self, size: Size) -> list[str]:
         (width, height), window = _times(size, self._enlarge), (self.model.width, self.model.height)
-        if width >= window[0] and height >= window[1]:
+        if self._proposer or (width >= window[0] and height >= window[1]):
             return []
         return [
             f"the image ({format_size(size)}) is smaller than the model's window "
@@ -275,18 +298,6 @@ def _size_of(pixels: NDArray[Any]) -> Size:
 
 def _times(size: Size, factor: float) -> Size:
     return round(size[0] * factor), round(size[1] * factor)
-
-
-def size_range(
-    model: Cascade, least: Size | None, largest: Size | None, enlarge: float = 1
-) -> tuple[Size, Size]:
-    """The sizes given, and for those not given the model's, unless they contradict the others."""
-    own_least, own_largest = model.sizes or ((0, 0), (0, 0))
-    low = _times(own_least, 1 / enlarge) if least is None else parse_size(least)
-    high = own_largest if largest is None else parse_size(largest)
-    if all(high) and (low[0] > high[0] or low[1] > high[1]):
-        return (0, 0) if least is None else low, (0, 0) if largest is None else high
-    return low, high
 
 
 def without_margin(boxes: NDArray[np.int32], model: Cascade) -> NDArray[np.int32]:

@@ -62,7 +62,10 @@ class Record:
     """A frame on its way through a scan, which fills in the rest. Callers may add fields."""
 
     pixels: Pixels
-    hits: ScoredBoxes = field(init=False)  # set unless there is an error
+    scales: Scales
+    hits: ScoredBoxes = field(init=False)  # set unless there is an error, or a `take`
+    # With this, there is no limit on the hits: it is given them, in several parts if need be.
+    take: Callable[[ScoredBoxes], None] | None = field(default=None, kw_only=True)
     error: CascadeError | None = field(default=None, kw_only=True)
     warnings: list[str] = field(default_factory=list, kw_only=True)
 
@@ -79,11 +82,6 @@ class Record:
 
 
 AnyRecord = TypeVar("AnyRecord", bound=Record)
-
-
-class _Job(NamedTuple):
-    scales: Scales
-    best: int | None
 
 
 class _Engine:
@@ -134,34 +132,23 @@ class Scan:
         return found
 
     def many(
-        self,
-        frames: Iterable[Pixels],
-        scales: Scales,
-        n_frames: int | None = None,
-        best: int | None = None,
+        self, frames: Iterable[Pixels], scales: Scales, n_frames: int | None = None
     ) -> Iterator[ScoredBoxes]:
         """Each frame's `hits`, as `fill` finds them."""
         n_frames = operator.length_hint(frames, ASSUMED_FRAMES) if n_frames is None else n_frames
-        for record in self.fill(map(Record, frames), scales, n_frames, best):
+        for record in self.fill((Record(frame, scales) for frame in frames), n_frames):
             record.report()
             yield record.hits
 
     def fill(
-        self,
-        records: Iterable[AnyRecord],
-        scales: Scales,
-        n_frames: int,
-        best: int | None = None,
-        live: bool = False,
+        self, records: Iterable[AnyRecord], n_frames: int, live: bool = False
     ) -> Iterator[AnyRecord]:
         """The same records in order, each with its hits, or else the error that it met.
-
-        With `best`, the hits are at least that many of the best, with no limit on their number.
 
         `n_frames` may be a guess. Unless the frames are `live`, it reads ahead. An exception in
         reading comes only after the records before it.
         """
-        waiting, job = iter(records), _Job(scales, best)
+        waiting = iter(records)
         first = list(islice(waiting, 1))
         if first and not self._settled:
             self._settle(first[0], n_frames)
@@ -172,7 +159,7 @@ class Scan:
             if isinstance(batch, Exception):
                 yield from chain(*in_flight)
                 raise batch
-            in_flight.append(self._start(batch, job))
+            in_flight.append(self._start(batch))
             while len(in_flight) > ahead:
                 yield from in_flight.popleft()
         yield from chain(*in_flight)
@@ -188,10 +175,10 @@ class Scan:
         if (device := choose_device("auto", saved, first.warn)) != "cpu":
             self._open(device)
 
-    def _start(self, batch: list[AnyRecord], job: _Job) -> Iterator[AnyRecord]:
+    def _start(self, batch: list[AnyRecord]) -> Iterator[AnyRecord]:
         """Starts the scan at once. Iterating over the result waits for it."""
         engine = self._engine
-        pyramids = [self._pyramid(record.pixels, job.scales, len(batch)) for record in batch]
+        pyramids = [self._pyramid(record.pixels, record.scales, len(batch)) for record in batch]
         starts = np.cumsum([0] + [len(levels.tiles) for levels in pyramids])
         tiles = pyramids[0].tiles
         if len(batch) > 1:
@@ -200,11 +187,11 @@ class Scan:
 
         def launch() -> Callable[[], Hits | None]:
             images = [engine.backend.upload(record.pixels) for record in batch]
-            scanner = engine.scanner()
-            wait = scanner.start_scan(images, tiles, True, MAX_HITS, job.best or 0)
-            if job.best is None or len(batch) > 1:
+            scanner, take = engine.scanner(), batch[0].take
+            wait = scanner.start_scan(images, tiles, True, MAX_HITS)
+            if take is None or len(batch) > 1:
                 return wait
-            return lambda: wait() or _best_by_tile(scanner, images[0], tiles, job.best or 0)
+            return lambda: wait() or _take_by_tile(scanner, images[0], pyramids[0], take)
 
         def results(wait: Callable[[], Hits | None] | None) -> Iterator[AnyRecord]:
             hits = None
@@ -213,11 +200,11 @@ class Scan:
             except DeviceError as error:
                 self._leave(engine, error, batch[0])
             if hits is not None:
-                _share_out(hits, batch, pyramids, starts, warn=job.best is None)
+                _share_out(hits, batch, pyramids, starts)
                 yield from batch
             elif len(batch) > 1 or engine is not self._engine:
                 for record in batch:
-                    yield from self._start([record], job)
+                    yield from self._start([record])
             else:
                 batch[0].error = TooManyHitsError(
                     f"the model fires on more than {MAX_HITS:,} windows of this image, which is "
@@ -270,34 +257,31 @@ def _batches(
     yield from failure
 
 
-def _best_by_tile(scanner: Scanner, image: Image, tiles: Tiles, most: int) -> Hits:
-    """The best hits of an image that has too many to hold at once."""
-    parts: list[Hits] = []
-    for number, n_windows in enumerate(tiles.window_counts().tolist()):
-        hits = scanner.start_scan([image], tiles[number : number + 1], True, n_windows)()
+def _take_by_tile(
+    scanner: Scanner, image: Image, levels: Pyramid, take: Callable[[ScoredBoxes], None]
+) -> Hits:
+    """Hands over the hits of an image that has too many to hold at once, and returns none."""
+    for number, n_windows in enumerate(levels.tiles.window_counts().tolist()):
+        hits = scanner.start_scan([image], levels.tiles[number : number + 1], True, n_windows)()
         assert hits is not None
-        parts.append(hits._replace(tile=hits.tile + number))
-        tile, position, scores = map(np.concatenate, zip(*parts, strict=True))
-        kept = np.sort(np.argsort(-scores, kind="stable")[:most])
-        parts = [Hits(tile[kept], position[kept], scores[kept])]
-    return parts[0]
+        take(ScoredBoxes(levels.boxes(hits.tile + number, hits.position), hits.scores))
+    return Hits(np.empty(0, np.int32), np.empty((0, 2), np.int32), np.empty(0))
 
 
 def _share_out(
-    hits: Hits,
-    batch: Iterable[Record],
-    pyramids: list[Pyramid],
-    first_tiles: NDArray[np.int64],
-    warn: bool,
+    hits: Hits, batch: Iterable[Record], pyramids: list[Pyramid], first_tiles: NDArray[np.int64]
 ) -> None:
     """Gives each record of a batch its own hits."""
     spans = pairwise(np.searchsorted(hits.tile, first_tiles).tolist())
     for record, levels, tile, (first, end) in zip(
         batch, pyramids, first_tiles, spans, strict=False
     ):
-        if warn and end - first > max(10_000, levels.windows / 2):
+        boxes = levels.boxes(hits.tile[first:end] - tile, hits.position[first:end])
+        if record.take:
+            record.take(ScoredBoxes(boxes, hits.scores[first:end]))
+            continue
+        record.hits = ScoredBoxes(boxes, hits.scores[first:end])
+        if end - first > max(10_000, levels.windows / 2):
             record.warnings.append(
                 "the model fires on most windows, so its boxes mean little. Train more stages."
             )
-        boxes = levels.boxes(hits.tile[first:end] - tile, hits.position[first:end])
-        record.hits = ScoredBoxes(boxes, hits.scores[first:end])

@@ -161,6 +161,12 @@ def _bar(share: float, style: str) -> str:
 
 def _stages(evaluation: Measurements, effects: StageEffects, colour: int) -> str:
     stages, lost = evaluation.model.stages[: evaluation.n_stages], Counter(effects.lost_at)
+    if not stages:
+        explanation = (
+            f"Of the objects that were missed, {lost[NO_WINDOW]:,} had no candidate from the "
+            f"proposer, and {lost[0]:,} had one that the refiner dropped or did not fit to them."
+        )
+        return _section("Steps", explanation, "")
     most_lost = max(1, *(lost[number] for number in range(len(stages))))
     rows = [["Stage", "Trees", "Background rejected", "", "Windows left", "Objects lost", ""]]
     for number, stage in enumerate(stages):
@@ -194,7 +200,7 @@ def _last_cause(evaluation: Measurements) -> str:
 
 def _cause(lost_at: int, evaluation: Measurements) -> str:
     if lost_at == NO_WINDOW:
-        return "no window fits"
+        return "no window fits" if evaluation.n_stages else "not proposed"
     is_late = lost_at == evaluation.n_stages
     return _last_cause(evaluation) if is_late else f"lost at stage {lost_at + 1}"
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cascade.boxes import Box
 from cascade.data.scene import Scene
 from cascade.evaluation.curve import BUDGETS, Curve, Point
-from cascade.model.refiner import Refiner
+from cascade.model.networks import Refiner
 from cascade.model.value import Cascade
 from cascade.units import Size
 

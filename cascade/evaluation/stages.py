@@ -18,10 +18,13 @@ from cascade.boxes import Box, overlaps
 from cascade.data.scene import Scene
 from cascade.detection.channel import scanned_pixels
 from cascade.detection.detector import without_margin
+from cascade.detection.networks import ProposerRun, distinct_edges
 from cascade.detection.scales import Pyramid, pyramid
+from cascade.detection.sizes import Sizes
 from cascade.evaluation.result import Measurements
 from cascade.evaluation.sweeps import window_range
 from cascade.media.images import Grey
+from cascade.model.networks import LEAST_SIZE, Proposer
 from cascade.progress import Progress, Step
 
 SAMPLE_IMAGES = 12
@@ -43,7 +46,7 @@ class StageEffects(NamedTuple):
 class _Tracer:
     def __init__(self, evaluation: Measurements) -> None:
         model, self.method = evaluation.model, evaluation.method
-        self.model = replace(model, stages=model.stages[: evaluation.n_stages], refiner=None)
+        self.model = replace(model.without_networks(), stages=model.stages[: evaluation.n_stages])
         self._backend = open_backend("cpu", self.method.threads)
         self._scanner = self._backend.scanner(self.model)
         self._window = (self.model.width, self.model.height)
@@ -123,7 +126,25 @@ class _Tracer:
         return [int(each.max(initial=NO_WINDOW)) for each in passed]
 
 
+def _proposer_effects(evaluation: Measurements, proposer: Proposer) -> StageEffects:
+    """No stage ran. A miss with a candidate on it was lost after that, and any other before."""
+    method, lost_at = evaluation.method, list[int]()
+    run = ProposerRun(proposer, method.threads)
+    sizes = Sizes(evaluation.model, method.min_size, method.max_size, method.enlarge)
+    for scene, misses in groupby(evaluation.misses, key=lambda miss: miss.scene):
+        least, largest = (
+            round(size / method.enlarge) for size in sizes.for_proposer(proposer, scene.size)
+        )
+        edges = distinct_edges(run.candidates(scene.colour(), max(least, LEAST_SIZE), largest))
+        boxes = np.hstack([edges[:, :2], edges[:, 2:] - edges[:, :2]])
+        best = overlaps([miss.box for miss in misses], boxes).max(axis=1, initial=0)
+        lost_at += np.where(best >= method.iou / 2, 0, NO_WINDOW).tolist()
+    return StageEffects([], lost_at)
+
+
 def stage_effects(evaluation: Measurements, progress: Progress) -> StageEffects:
+    if evaluation.refiner and evaluation.model.proposer:
+        return _proposer_effects(evaluation, evaluation.model.proposer)
     tracer, scenes = _Tracer(evaluation), evaluation.scenes
     sample = scenes[:: math.ceil(len(scenes) / SAMPLE_IMAGES)]
     windows = np.sum([tracer.background_windows(scene) for scene in sample], axis=0)

@@ -46,6 +46,8 @@ def steps(evaluation: Measurements) -> list[str]:
         stages = f"{n_stages} of its {count(len(model.stages), 'stage')}"
     window = f"{model.width}x{model.height} {model.feature.upper()}"
     said = [f"The cascade scans {window} windows with {stages} ({trees})."]
+    if refiner and model.proposer:
+        said = ["The proposer runs over the picture at each octave of sizes, and gives candidates."]
     if refiner:
         colour = "colour" if refiner.sees_colour else "grey"
         names = f", and names one of {len(refiner.classes)} classes" * (len(refiner.classes) > 1)

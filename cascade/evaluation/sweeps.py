@@ -10,9 +10,10 @@ from cascade.data.classes import class_key
 from cascade.data.scene import Scene
 from cascade.detection.channel import scanned_pixels
 from cascade.detection.detections import Detections
-from cascade.detection.detector import Detector, size_range
+from cascade.detection.detector import Detector
 from cascade.detection.grouping import group_hits_at_each
 from cascade.detection.scan import Scales, Scan, ScoredBoxes, clip
+from cascade.detection.sizes import Sizes
 from cascade.evaluation.curve import Curve
 from cascade.evaluation.matching import FALSE, IGNORED, match
 from cascade.evaluation.result import Judged, Merge, Method
@@ -153,7 +154,7 @@ class NeighbourSweep:
 
 def window_range(model: Cascade, method: Method) -> tuple[Size, Size]:
     """cv2's minSize and maxSize: those given, or else the model's with its margin."""
-    least, largest = size_range(model, method.min_size, method.max_size)
+    least, largest = Sizes(model, method.min_size, method.max_size).for_stumps()
     return (
         model.window_for(least) if method.min_size is None else least,
         model.window_for(largest) if method.max_size is None else largest,

@@ -55,13 +55,12 @@ int n = cascade_detect(&{name}, pixels, 320, 240, {stride}, {format}, NULL,
 def write_header(model: Cascade, path: Path) -> str:
     """Returns what a user needs to know."""
     name, tables = model_name(path), tables_of(model)
-    colour = model.channel or (model.refiner and model.refiner.sees_colour)
     workspace = workspace_bytes(model, 320, 240)
     usage = _USAGE.format(
         name=name,
         workspace=workspace,
-        stride="3 * 320" if colour else "320",
-        format="CASCADE_BGR" if colour else "CASCADE_GREY",
+        stride="3 * 320" if model.needs_colour else "320",
+        format="CASCADE_BGR" if model.needs_colour else "CASCADE_GREY",
     )
     definitions = _definitions(name, tables, classes_of(model))
     merging = "refine.h" if model.refiner else "merge.h"

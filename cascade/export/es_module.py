@@ -33,6 +33,7 @@ def write_module(model: Cascade, path: Path) -> str:
         "TABLES": _packed(memory_image(tables_of(model))),
         "TABLES_AT": TABLES_AT,
         "CLASSES": classes_of(model),
+        "NEEDS_COLOUR": model.needs_colour,
         "TRACKER": _packed((FOLDER / "tracker.wasm").read_bytes()),
         "THRESHOLD": threshold_of(model),
     }

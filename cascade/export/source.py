@@ -55,7 +55,7 @@ def edit(
             "Ask for fewer, or leave --stages out to keep all."
         )
     if not refine:
-        model = replace(model, refiner=None)
+        model = model.without_networks()
     if n_stages is not None and n_stages < len(model.stages):
         model = _first_stages(model, n_stages, threshold is not None, progress)
     return model if threshold is None else _with_threshold(model, threshold)
@@ -68,7 +68,7 @@ def _first_stages(
     if model.refiner and model.refiner.stages > n_stages:
         needed = count(model.refiner.stages, "stage")
         progress(Warn(f"The refiner needs {needed}, so it is left out, with any classes."))
-        model = replace(model, refiner=None)
+        model = model.without_networks()
     if model.threshold is not None and not has_threshold and not model.refiner:
         progress(Note("The score threshold was set for all stages, so it is left out."))
     return replace(model, stages=model.stages[:n_stages], threshold=None, min_neighbors=None)

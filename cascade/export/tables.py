@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from cascade.backends.flat import passing_sum
+from cascade.detection.sizes import scene_side_of
 from cascade.detection.votes import DEFAULT_THRESHOLD, voting_for
 from cascade.errors import CascadeError
-from cascade.model.refiner import Refiner
+from cascade.model.networks import Network, Refiner
 from cascade.model.structure import CHANNEL_UNIT
 from cascade.model.trees import all_nodes, only_stumps
 from cascade.model.validate import validate
@@ -68,11 +69,16 @@ def scanned_stages(model: Cascade) -> tuple[Stage, ...]:
 def tables_of(model: Cascade) -> dict[str, Table]:
     """Each comes after those that it points to."""
     validate(model)
-    _refuse_unfit(model)
-    tables = _cascade_tables(model)
+    if not model.proposer:
+        _refuse_unfit(model)
+    if proposer := model.proposer:
+        settings = (proposer.channels, proposer.least, proposer.largest, proposer.least_odds)
+        tables = _network_tables("proposer", proposer, settings)
+    else:
+        tables = _cascade_tables(model)
     if model.refiner:
-        tables |= _refiner_tables(model.refiner)
-    return tables | {MODEL: Table("cascade_classifier", "17i4x5d9I4x", [_classifier(model)])}
+        tables |= _network_tables("refiner", model.refiner, _refiner_settings(model.refiner))
+    return tables | {MODEL: Table("cascade_classifier", "19i4x5d10I", [_classifier(model)])}
 
 
 def _refuse_unfit(model: Cascade) -> None:
@@ -95,16 +101,25 @@ def _classifier(model: Cascade) -> Row:
     return (
         *(model.width, model.height, *model.margin),
         (*least, *most),
+        scene_side_of(model),
         (*model.channel, int(math.log2(CHANNEL_UNIT))) if model.channel else GREY,
         refiner.reach if refiner else 0,
         *(KINDS.index(kind), len(scanned_stages(model)), len(classes_of(model))),
+        int(model.needs_colour),
         *map(float, (threshold_of(model), *voting_for(model))),
-        *map(Pointer, ("stages", "nodes", "jumps", "class_names", "refiner")),
-        Function(f"cascade_add_{kind}"),
-        Function("cascade_open_haar_row" if kind == "haar" else "NULL"),
-        Function("cascade_refine_memory" if refiner else "cascade_merge_memory"),
-        Function("cascade_run_refined" if refiner else "cascade_run_merged"),
+        *map(Pointer, ("stages", "nodes", "jumps", "class_names", "proposer", "refiner")),
+        *map(Function, _functions(model)),
     )
+
+
+def _functions(model: Cascade) -> tuple[str, ...]:
+    if model.proposer:
+        return "NULL", "NULL", "cascade_propose_memory", "cascade_run_proposed"
+    kind = kind_of(model)
+    scanning = f"cascade_add_{kind}", "cascade_open_haar_row" if kind == "haar" else "NULL"
+    if model.refiner:
+        return *scanning, "cascade_refine_memory", "cascade_run_refined"
+    return *scanning, "cascade_merge_memory", "cascade_run_merged"
 
 
 def _cascade_tables(model: Cascade) -> dict[str, Table]:
@@ -144,23 +159,25 @@ def _doubt(stage: Stage) -> np.float32:
     return np.float32(min(largest_sums.sum() * 2.0**-23, 1e38))
 
 
-def _refiner_tables(refiner: Refiner) -> dict[str, Table]:
+def _refiner_settings(refiner: Refiner) -> tuple[int, ...]:
+    patch = (refiner.side, refiner.channels, refiner.context, refiner.taps)
+    return (*patch, refiner.looks, refiner.overlap, refiner.support, len(refiner.classes))
+
+
+def _network_tables(name: str, network: Network, settings: tuple[int, ...]) -> dict[str, Table]:
     tables: dict[str, Table] = {}
     layers: list[Row] = []
-    for number, layer in enumerate(refiner.layers):
+    for number, layer in enumerate(network.layers):
+        weights = memoryview(layer.weights).cast("b")
         arrays = {
-            f"weights{number}": Table("int8_t", "b", list(memoryview(layer.weights).cast("b"))),
-            f"biases{number}": Table("int32_t", "i", list(layer.biases)),
-            f"scales{number}": Table("int32_t", "i", list(layer.scales)),
+            f"{name}_weights{number}": Table("int8_t", "b", list(weights)),
+            f"{name}_biases{number}": Table("int32_t", "i", list(layer.biases)),
+            f"{name}_scales{number}": Table("int32_t", "i", list(layer.scales)),
         }
         tables |= arrays
         layers.append((layer.kernel, layer.stride, len(layer.biases), *map(Pointer, arrays)))
-    settings = (
-        *(refiner.side, refiner.channels, refiner.context, refiner.taps, refiner.looks),
-        *(refiner.reach, refiner.most_hits, refiner.most_candidates, refiner.overlap),
-        *(refiner.support, len(refiner.classes), len(layers), Pointer("layers")),
-    )
+    row = (*settings, len(layers), Pointer(f"{name}_layers"))
     return tables | {
-        "layers": Table("cascade_layer", "3i3I", layers),
-        "refiner": Table("cascade_refiner", "12iI", [settings]),
+        f"{name}_layers": Table("cascade_layer", "3i3I", layers),
+        name: Table(f"cascade_{name}", f"{len(settings) + 1}iI", [row]),
     }

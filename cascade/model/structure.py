@@ -1,9 +1,9 @@
 """What a cascade is made of: features, trees and stages."""
 
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
 
-from cascade.model.refiner import Refiner
+from cascade.model.networks import Proposer, Refiner
 from cascade.units import Size
 
 FeatureKind = Literal["lbp", "haar"]
@@ -109,6 +109,20 @@ class CascadeData:
     image_hashes: tuple[int, ...] = ()  # of some training images, so that `evaluate` can tell them
     refiner: Refiner | None = None
     class_name: str | None = None  # of a model that was trained on one named class
+    proposer: Proposer | None = None  # None if the stumps propose, or there is no refiner
+    scene_side: int | None = None  # the longer side of the pictures that the sizes were taken from
+
+    @property
+    def networks_see_colour(self) -> bool:
+        return any(network and network.sees_colour for network in (self.proposer, self.refiner))
+
+    @property
+    def needs_colour(self) -> bool:
+        """With a proposer the stumps do not run, so their colour mix does not count."""
+        return self.networks_see_colour or (self.channel is not None and not self.proposer)
+
+    def without_networks(self) -> Self:
+        return replace(self, proposer=None, refiner=None)
 
     @property
     def classes(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from cascade.errors import CascadeError
 from cascade.model.features import HAAR_MODES
-from cascade.model.refiner import MAX_NAME_LENGTH, faults
+from cascade.model.networks import MAX_NAME_LENGTH, faults
 from cascade.model.structure import (
     BOOST_CODES,
     CascadeData,
@@ -55,7 +55,7 @@ def validate(model: CascadeData, name: str = "the model") -> None:
     try:
         check_header(model)
         _check_stages(model)
-        _check_refiner(model)
+        _check_networks(model)
     except Fault as fault:
         raise refusal(name, fault) from None
 
@@ -102,6 +102,8 @@ def _check_scan_settings(model: CascadeData) -> None:
         and all(least <= most for least, most in zip(*sizes, strict=True))
     ):
         raise Fault(f"its object sizes are {sizes!r}, not a least and a largest width and height")
+    if model.scene_side is not None and not within([model.scene_side], 1, 1, 1 << 24):
+        raise Fault(f"the side of its scenes is {model.scene_side!r}")
     if model.min_neighbors is not None and not within([model.min_neighbors], 1, 0, 1 << 20):
         raise Fault(f"its minNeighbors is {model.min_neighbors!r}")
     channel = model.channel
@@ -151,10 +153,9 @@ def _check_stages(model: CascadeData) -> None:
                 raise Fault(f"it has more than {MAX_NODES:,} nodes, which is the limit")
 
 
-def _check_refiner(model: CascadeData) -> None:
-    if model.refiner is not None:
-        for fault in faults(model.refiner, len(model.stages)):
-            raise Fault(f"its refiner {fault}")
+def _check_networks(model: CascadeData) -> None:
+    for fault in faults(model.proposer, model.refiner, len(model.stages)):
+        raise Fault(fault)
 
 
 def _check_tree(tree: Tree, model: CascadeData) -> None:

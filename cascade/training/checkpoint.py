@@ -176,7 +176,7 @@ class Checkpoints:
             "tune": n_trials,
             "val": bool(inputs.validation),
         }
-        del self._settings["stages"]
+        del self._settings["stages"], self._settings["refine"]
 
     def save(self, state: State, choices: Choices) -> None:
         assert state.mining is not None
@@ -240,9 +240,9 @@ class Checkpoints:
             else choices.networks == _networks_digest(stored, split)
         )
         if is_same and stored.stages == stumps.stages:
-            progress(Note(f"Keeping the refiner of {self._output}."))
+            progress(Note(f"Keeping the networks of {self._output}."))
             return stored
-        progress(Note("Training the refiner again, since the stages or the labels have changed."))
+        progress(Note("Training the networks again, since the stages or the labels have changed."))
         return None
 
     def finish(self, model: Cascade, split: Split, state: State, choices: Choices) -> None:

@@ -17,7 +17,7 @@ MOST_PATHS = 4
 def _words(name: str, value: object) -> list[str]:
     flag = "--class" if name == "class_name" else f"--{name.replace('_', '-')}"
     if value is None or value is False or (name == "config" and value == "default"):
-        return ["--no-mirror"] if name == "mirror" and value is False else []
+        return [f"--no-{name}"] if name in ("mirror", "refine") and value is False else []
     if value is True:
         return [flag]
     if name == "size":

@@ -1,20 +1,21 @@
 """One way to train on the inputs: their split, and the crops and backgrounds for the stumps."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import cache, cached_property, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cascade.data.backgrounds import Backgrounds
-from cascade.data.inputs import Inputs, cache_room
+from cascade.data.inputs import DEFAULT_MEMORY, Inputs, cache_room
 from cascade.data.positives import cut_crops
-from cascade.data.scene import trim_cache
+from cascade.data.scene import has_scenes, trim_cache, usual_side
 from cascade.data.value import TrainingData
 from cascade.data.window import choose_window
 from cascade.detection.channel import mixed
 from cascade.evaluation.result import Method
-from cascade.model.refiner import MAX_NAME_LENGTH
-from cascade.model.value import Cascade, Channel
+from cascade.model.networks import MAX_NAME_LENGTH
+from cascade.model.value import Cascade, Channel, LbpFeature, Node, Stage, Tree
 from cascade.progress import Note, Progress
 from cascade.training.options import Options
 from cascade.training.positives.mirror import mirror_is_harmless
@@ -23,6 +24,9 @@ from cascade.training.stage_loop import State, grow
 from cascade.training.stage_trainer import model_without_stages
 from cascade.training.validation.validate import image_hashes, object_sizes
 from cascade.units import Size
+
+if TYPE_CHECKING:
+    from cascade.training.networks.train import NetworkJob
 
 IDLE_PIXELS = 16 << 20  # of pictures that are not mined, this much stays decoded for validation
 
@@ -44,6 +48,12 @@ def window_of(inputs: Inputs, options: Options) -> Size:
     if options.size or any(scene.from_vec for scene in inputs.positives):
         return inputs.window
     return choose_window(inputs.object_sizes, options.window_area)
+
+
+def finding_nothing(model: Cascade) -> Cascade:
+    """With one stage that no window passes, since cv2 loads no cascade without a stage."""
+    stump = Tree((Node(LbpFeature(0, 0, 1, 1)),), (0.0, 0.0))
+    return replace(model, feature="lbp", stages=(Stage(1.0, (stump,)),))
 
 
 class Job:
@@ -83,9 +93,7 @@ class Job:
 
     @property
     def has_scenes(self) -> bool:
-        """Whether most of the objects lie in labelled scenes."""
-        in_scenes = sum(len(scene.objects) for scene in self.split.scenes if not scene.is_crop)
-        return 2 * in_scenes >= sum(len(scene.objects) for scene in self.split.scenes)
+        return has_scenes(self.split.scenes)
 
     def grow(
         self, progress: Progress, start: State | None = None, networks_follow: bool = False
@@ -109,4 +117,36 @@ class Job:
         model = replace(stages, channel=self.channel, class_name=name)
         if not self.is_judged:
             return model
-        return replace(model, sizes=object_sizes(scenes, model), image_hashes=image_hashes(scenes))
+        if has_scenes(scenes):
+            model = replace(model, sizes=object_sizes(scenes, model), scene_side=usual_side(scenes))
+        return replace(model, image_hashes=image_hashes(scenes))
+
+    @cached_property
+    def _networks(self) -> "NetworkJob":
+        from cascade.training.networks.train import (
+            NetworkJob,
+        )  # a run on crops starts sooner without
+
+        classes = self.inputs.classes if len(self.inputs.classes) > 1 else ()
+        stumps = self.runnable(model_without_stages(self.data, self.options))
+        room = (self.machine.memory or DEFAULT_MEMORY) // 2
+        return NetworkJob(stumps, self.split, classes, self.options, room)
+
+    @contextmanager
+    def networks_beside(self) -> Iterator[None]:
+        """While the block trains the stumps, half of the threads start on the networks."""
+        whole, (_, threads, memory) = self.machine, self.machine
+        if threads == 1 or not self.has_scenes:
+            yield
+            return
+        left = (memory or DEFAULT_MEMORY) - self._networks.sheets.n_bytes
+        self.machine = whole._replace(threads=threads - threads // 2, memory=left)
+        with self._networks.head_start(threads // 2):
+            yield
+        self.machine = whole
+
+    def with_networks(self, stumps: Cascade, progress: Progress) -> Cascade:
+        self.data.backgrounds.limit_cache(0)  # the networks need that memory
+        model = self._networks.finish(stumps, self.machine.threads, progress)
+        del self._networks
+        return model

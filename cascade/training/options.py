@@ -102,6 +102,12 @@ class Options:
 
     passes: Annotated[int, _whole(1, 10_000)]
 
+    refine: Annotated[bool | Literal["auto"], _one_of(True, False, "auto")]
+    proposer_steps: Annotated[int, _whole(1, 10**7)]
+    refiner_steps: Annotated[int, _whole(1, 10**7)]
+    paste: Annotated[float, _real(0, 1)]
+    colour_change: Annotated[float, _real(0, 4)]
+
     # Configs choose each of these modes with a 0, which is read here and nowhere else.
     @property
     def stopping(self) -> Literal["budget", "rates"]:

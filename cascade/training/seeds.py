@@ -16,6 +16,10 @@ class Use(IntEnum):
     SCENES = 7
     TRIAL_SCENES = 8
     CHANNEL = 9
+    PASTING = 10
+    PROPOSER = 11
+    CANDIDATES = 12
+    REFINER = 13
 
 
 def stream(seed: int, use: Use, number: int = 0) -> np.random.Generator:

@@ -9,21 +9,21 @@ from functools import partial
 from pathlib import Path
 
 from cascade.backends import start_device
-from cascade.data.classes import ClassChoice, ClassNames
-from cascade.data.inputs import Inputs, read_inputs
+from cascade.data.classes import ALL, ClassChoice, ClassNames
+from cascade.data.inputs import read_inputs
+from cascade.data.scene import has_scenes
 from cascade.data.sources import Source
 from cascade.errors import CascadeError, OptionError, check_type
 from cascade.files import GENERATED, PathLike, check_output, write_atomically
-from cascade.model.refiner import check_classes
+from cascade.model.networks import check_classes
 from cascade.model.value import Cascade
 from cascade.progress import Note, Progress, Verdict, Warn, callback
 from cascade.threads import thread_count
 from cascade.training.budget import seconds_saved_by_gpu
 from cascade.training.checkpoint import Checkpoints, Choices, beside, check_outputs
 from cascade.training.commands import command_with
-from cascade.training.job import Job, Machine
+from cascade.training.job import Job, Machine, finding_nothing
 from cascade.training.options import Options, resolve, to_toml
-from cascade.training.second_look import add_networks
 from cascade.training.stage_loop import State
 from cascade.training.tuning import Trials, count_trials
 from cascade.training.validation.causes import Evidence
@@ -42,7 +42,7 @@ def train(
     resume: bool = False,
     class_name: ClassNames = None,
     tune: bool | int = False,
-    refine: bool = False,
+    refine: bool | None = None,
     device: str = "auto",
     threads: int | None = None,
     memory: int | str | None = None,
@@ -53,16 +53,18 @@ def train(
 
     `config` is a preset or a TOML file, and `options` override it. `val` names labelled scenes to
     validate on; otherwise some of the data is held out. `tune` is True or a number of trials.
-    `refine` adds a small network that looks again at the cascade's candidates; it needs torch.
+    Labelled scenes also get two small networks, which tell their classes apart. `refine` asks for
+    networks on any data, or with False for the stumps alone.
     With `output`, the model is saved there and a checkpoint beside it after each stage, from which
-    `resume` goes on. `device`, `threads` and `memory` never change the cascade.
+    `resume` goes on. `device`, `threads` and `memory` never change the model.
     The model's `verdict` says how well it did on the held-out data.
     """
     progress = callback(progress)
+    options |= {"refine": refine}
     asked, n_trials = resolve(config, **options), count_trials(tune)
     n_bytes = None if memory is None else parse_memory(memory)
     machine = Machine(device, thread_count(threads), n_bytes)
-    _check_arguments(output, resume, refine)
+    _check_arguments(output, resume)
     # A missing GPU is refused at once, and one that is there starts while the images are read.
     start_device(device, seconds_saved_by_gpu(asked, machine.threads))
     class_name = ClassChoice(class_name).wanted or None
@@ -73,7 +75,7 @@ def train(
         neg,
         val,
         size=asked.size,
-        class_name=class_name,
+        class_name=class_name or (ALL if asked.refine else None),
         area=asked.window_area,
         validates=asked.validation == "held out",
         memory=n_bytes,
@@ -84,7 +86,12 @@ def train(
         progress(Note(f"{label}: {text}"))
     checkpoints = None if output is None else Checkpoints(output, inputs, asked, n_trials)
     state, choices = checkpoints.load(progress) if checkpoints and resume else (None, None)
-    refine = refine or bool(checkpoints and checkpoints.refined)
+    refine = asked.refine is True
+    if asked.refine == "auto":
+        # A run that an earlier release began goes on as it began.
+        is_new = choices is None or choices.holds_out == "runs"
+        has_networks = bool(checkpoints and checkpoints.refined)
+        refine = has_networks or (is_new and has_scenes(inputs.positives))
     if len(inputs.classes) > 1 and refine:
         check_classes(inputs.classes)
     elif len(inputs.classes) > 1:
@@ -96,7 +103,8 @@ def train(
         tuned_file = beside(output, "tuned.toml") if n_trials and output is not None else None
         if tuned_file:
             check_output(tuned_file, GENERATED, [config])
-        choices = _choose(inputs, asked, n_trials, fixed, machine, tuned_file, progress)
+        trials = Trials(inputs, refine and has_scenes(inputs.positives), machine, progress)
+        choices = _choose(trials, asked, n_trials, fixed, tuned_file, progress)
     elif choices.holds_out == "objects" and val is None:
         inputs = inputs._replace(validation=[])
     chosen = replace(asked, **choices.tuned)
@@ -105,16 +113,21 @@ def train(
         progress(Note(f"Validation: {job.split.held}"))
 
     # Fit.
-    state = _fit_stumps(job, state, choices, checkpoints, refine, progress)
+    # Networks that are stored may be kept, so only new ones start beside the stumps.
+    with (
+        job.networks_beside()
+        if refine and not (checkpoints and checkpoints.refined)
+        else nullcontext()
+    ):
+        state = _fit_stumps(job, state, choices, checkpoints, refine, progress)
     assert state.stop is not None and state.mining is not None
     model = job.runnable(state.model)
-    kept = checkpoints and checkpoints.kept_networks(model, job.split, choices, progress)
-    if refine:
-        model = (
-            replace(model, refiner=kept.refiner)
-            if kept
-            else _fit_networks(job, model, checkpoints, progress)
-        )
+    kept = refine and checkpoints and checkpoints.kept_networks(model, job.split, choices, progress)
+    if kept:
+        model = replace(model, proposer=kept.proposer, refiner=kept.refiner)
+    elif refine:
+        with checkpoints.keeping(model) if checkpoints else nullcontext():
+            model = job.with_networks(model, progress)
 
     # Measure.
     acceptance = state.mining.acceptance
@@ -130,7 +143,7 @@ def train(
     verdict = Verdict("unmeasured", (), None, None)
     if job.is_judged:
         given: dict[str, object] = {"pos": pos, "neg": neg, "val": val, "class_name": class_name}
-        given |= {"output": output, "config": config, "tune": tune, "refine": refine}
+        given |= {"output": output, "config": config, "tune": tune}
         evidence = Evidence(model, job, state.stop, acceptance, validated)
         sheet = None if output is None else beside(output, "suspects.png")
         command = partial(command_with, given | options)
@@ -138,14 +151,9 @@ def train(
     return replace(model, verdict=outcome_of(model, verdict, output))
 
 
-def _check_arguments(output: PathLike | None, resume: bool, refine: bool) -> None:
+def _check_arguments(output: PathLike | None, resume: bool) -> None:
     check_type("output", output, str | os.PathLike | None, "a path")
     check_type("resume", resume, int | None, "True or False")
-    check_type("refine", refine, int | None, "True or False")
-    if refine:
-        from cascade.training.refiner import require_torch
-
-        require_torch()
     if output is not None:
         check_outputs(output, resume)
     elif resume:
@@ -153,15 +161,13 @@ def _check_arguments(output: PathLike | None, resume: bool, refine: bool) -> Non
 
 
 def _choose(
-    inputs: Inputs,
+    trials: Trials,
     options: Options,
     n_trials: int,
     fixed: Collection[str],
-    machine: Machine,
     tuned_file: Path | None,
     progress: Progress,
 ) -> Choices:
-    trials = Trials(inputs, machine, progress)
     channel = trials.best_channel(options) if options.channel == "auto" else None
     tuned = trials.best_options(options, channel, n_trials, fixed) if n_trials else {}
     if tuned_file:
@@ -183,19 +189,16 @@ def _fit_stumps(
         states = job.grow(progress, state, refine)
         state = checkpoints.follow(states, choices) if checkpoints else deque(states, 1).pop()
     assert state.stop is not None
+    stop, stages = (
+        state.stop,
+        f"{len(state.model.stages)} of at most {count(job.options.stages, 'stage')}",
+    )
+    has_rescue = refine and job.has_scenes  # the networks do not need the stumps then
     if not state.model.stages:
-        raise CascadeError(f"no stage could be trained: {state.stop.text}")
-    stages = f"{len(state.model.stages)} of at most {count(job.options.stages, 'stage')}"
-    progress((Warn if state.stop.premature else Note)(f"Stopped after {stages}: {state.stop.text}"))
+        if not has_rescue or state.mining is None:
+            raise CascadeError(f"no stage could be trained: {stop.text}")
+        progress(Warn(f"cv2 will find nothing, since no stage could be trained: {stop.text}"))
+        return state._replace(model=finding_nothing(state.model))
+    kind = Warn if stop.premature and not has_rescue else Note
+    progress(kind(f"Stopped after {stages}: {stop.text}"))
     return state
-
-
-def _fit_networks(
-    job: Job, stumps: Cascade, checkpoints: Checkpoints | None, progress: Progress
-) -> Cascade:
-    job.data.backgrounds.limit_cache(0)  # the networks need that memory
-    classes = job.inputs.classes if len(job.inputs.classes) > 1 else ()
-    with checkpoints.keeping(stumps) if checkpoints else nullcontext():
-        return add_networks(
-            stumps, job.split, classes, job.options, job.mirror, job.machine, progress
-        )

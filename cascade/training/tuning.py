@@ -11,11 +11,12 @@ from cascade.errors import CascadeError, OptionError
 from cascade.model.value import Cascade, Channel
 from cascade.progress import Event, Note, Progress, StageDone, Step, ignore
 from cascade.training.channel import candidate_channels
-from cascade.training.job import Job, Machine, window_of
+from cascade.training.job import Job, Machine, finding_nothing, window_of
 from cascade.training.options import Options
 from cascade.training.seeds import Use, stream
 from cascade.training.split import split
-from cascade.training.validation.validate import affordable, misses, sweep_held_out
+from cascade.training.stage_trainer import model_without_stages
+from cascade.training.validation.validate import TIGHT_IOU, affordable, misses, sweep_held_out
 from cascade.units import format_size
 
 DEFAULT_TRIALS = 8
@@ -63,6 +64,22 @@ LONGER = {
     "shrinkage": 0.8,
     "stop_acceptance": 0.25,
 }
+# With networks, the trials change what they learn from, and have this share of their steps.
+NETWORK_CHANGES: tuple[dict[str, Any], ...] = (
+    {"paste": 0.0},
+    {"colour_change": 0.4},
+    {"turn": 35},
+    {"paste": 0.5},
+    {"colour_change": 2.0},
+    {"mirror": True},
+    {"turn": 180},
+    {"turn": 4},
+    {"mirror": False},
+    {"colour_change": 0.0},
+    {"paste": 0.8},
+)
+NETWORKS_LONGER: dict[str, float] = {"proposer_steps": 2, "refiner_steps": 2}
+TRIAL_STEPS = 0.25
 MOST_TRIALS = len(CHANGES) + 1
 
 
@@ -72,6 +89,10 @@ def count_trials(tune: bool | int | None) -> int:
     if not isinstance(tune, int) or tune < 0:
         raise OptionError(f"tune (--tune) takes a number of trials, such as 8, not {tune!r}")
     return min(tune, MOST_TRIALS)
+
+
+class NothingHeldOutError(CascadeError):
+    pass
 
 
 class Trial(NamedTuple):
@@ -96,8 +117,35 @@ def _scan_cost(model: Cascade, stages: list[StageDone]) -> float:
 
 
 class Trials:
-    def __init__(self, inputs: Inputs, machine: Machine, progress: Progress) -> None:
-        self._inputs, self._machine, self._progress = inputs, machine, progress
+    """Judges what will be shipped: the networks if there are to be any, and else the stumps."""
+
+    def __init__(
+        self, inputs: Inputs, networks: bool, machine: Machine, progress: Progress
+    ) -> None:
+        self._inputs, self._networks = inputs, networks
+        self._machine, self._progress = machine, progress
+
+    def _job(self, options: Options, channel: Channel | None) -> Job:
+        job = Job(self._inputs, options, channel, self._machine, ignore, for_trial=True)
+        if not job.split.held.n_objects:
+            raise NothingHeldOutError(
+                "trials need held-out data to be judged on. Give at least 30 crops or 10 labelled "
+                "scenes, or --val; or leave out --tune and --channel auto."
+            )
+        return job
+
+    def run_networks(self, options: Options) -> Trial:
+        steps: dict[str, Any] = {
+            key: math.ceil(TRIAL_STEPS * getattr(options, key)) for key in NETWORKS_LONGER
+        }
+        job = self._job(replace(options, **steps), None)
+        stumps = job.runnable(finding_nothing(model_without_stages(job.data, options)))
+        model = job.with_networks(
+            stumps, lambda e: self._progress(e) if isinstance(e, Step) else None
+        )
+        held, method = job.split.held, self._machine.method._replace(iou=TIGHT_IOU)
+        sweeps = sweep_held_out(model, held, method)
+        return Trial(misses(sweeps[0].curve(held.n_objects)), 1) if sweeps else FAILED
 
     def run(self, options: Options, channel: Channel | None) -> Trial:
         limits: dict[str, Any] = {
@@ -113,16 +161,13 @@ class Trials:
                 self._progress(Step("Trial, stages", len(stages), 0))
 
         try:
-            job = Job(self._inputs, short, channel, self._machine, ignore, for_trial=True)
+            job = self._job(short, channel)
             state = deque(job.grow(record), 1).pop()
+        except NothingHeldOutError:
+            raise
         except CascadeError:  # such as a window that no background holds
             return FAILED
         held = job.split.held
-        if not held.n_objects:
-            raise CascadeError(
-                "trials need held-out data to be judged on. Give at least 30 crops or 10 labelled "
-                "scenes, or --val; or leave out --tune and --channel auto."
-            )
         if not state.model.stages or state.mining is None:
             return FAILED
         model, held = job.runnable(state.model), affordable(held, state.mining.acceptance)
@@ -156,40 +201,46 @@ class Trials:
             closed.add("margin")
         if "size" in closed or any(scene.from_vec for scene in positives):
             closed.add("window_area")
-        return filter(None, ({k: v for k, v in c.items() if k not in closed} for c in CHANGES))
+        changes = NETWORK_CHANGES if self._networks else CHANGES
+        return filter(None, ({k: v for k, v in c.items() if k not in closed} for c in changes))
 
     def best_options(
         self, start: Options, channel: Channel | None, n_trials: int, fixed: Collection[str]
     ) -> dict[str, Any]:
         """The changes to `start` that did best. Options that are `fixed` stay."""
-        self._progress(Note("Trial  Window  Margin  Depth  Turn  Mirror  Misses  Scan time"))
+        own = "Paste  Colours" if self._networks else "Window  Margin  Depth"
+        self._progress(
+            Note(f"Trial  {own}  Turn  Mirror  Misses" + "  Scan time" * (not self._networks))
+        )
         best: dict[str, Any] = {}
         best_loss, first_cost = math.inf, 0.0
-        tried: set[object] = set()
+        tried: set[str] = set()
         for change in ({}, *self._changes([*fixed, *(["size"] if start.size else [])])):
             options = replace(start, **best | dict(change))
-            window = window_of(self._inputs, options)
-            recipe = (window, options.margin, options.max_depth, options.turn, options.mirror)
-            if recipe in tried or len(tried) == n_trials:
+            if (recipe := self._columns(options)) in tried or len(tried) == n_trials:
                 continue
             tried.add(recipe)
-            trial = self.run(options, channel)
+            trial = self.run_networks(options) if self._networks else self.run(options, channel)
             first_cost = first_cost or trial.cost
             is_best = trial.loss < best_loss
             if is_best:
                 best, best_loss = best | dict(change), trial.loss
-            row = (
-                f"{len(tried):5}  {format_size(window):>6}  {options.margin:6g}  "
-                f"{options.max_depth:5}  {options.turn:4g}  {str(options.mirror).lower():>6}  "
-                f"{min(trial.miss, 1):6.3f}  {trial.cost / first_cost:8.1f}x"
-            )
+            cost = "" if self._networks else f"  {trial.cost / first_cost:8.1f}x"
+            row = f"{len(tried):5}  {recipe}  {min(trial.miss, 1):6.3f}{cost}"
             self._progress(Note(row + ("  best so far" if is_best else "")))
-        return best | {key: _longer(start, key) for key in LONGER if key not in fixed}
+        longer = NETWORKS_LONGER if self._networks else LONGER
+        return best | {key: _times(start, key, longer[key]) for key in longer if key not in fixed}
+
+    def _columns(self, options: Options) -> str:
+        window = format_size(window_of(self._inputs, options))
+        own = f"{window:>6}  {options.margin:6g}  {options.max_depth:5}"
+        own = f"{options.paste:5g}  {options.colour_change:7g}" if self._networks else own
+        return f"{own}  {options.turn:4g}  {str(options.mirror).lower():>6}"
 
 
-def _longer(options: Options, key: str) -> float:
+def _times(options: Options, key: str, factor: float) -> float:
     value = getattr(options, key)
-    scaled: float = value * LONGER[key]
+    scaled: float = value * factor
     return round(scaled) if isinstance(value, int) else float(f"{scaled:.3g}")
 
 

@@ -84,11 +84,11 @@ class Models:
         for path, detector, threshold in zip(
             self.paths, self._detectors, self.thresholds, strict=True
         ):
-            refiner = ", with its refiner" if detector.refines else ""
+            refiner = ", with its networks" if detector.refines else ""
             yield Note(
                 f"Scanning on {detector.device} with {path} ({summary(detector.model)}){refiner}."
             )
-            if detector.model.sizes:
+            if detector.model.sizes and not (detector.refines and detector.model.proposer):
                 least, most = detector.sizes
                 low = format_size(least) if any(least) else "the window's size"
                 high = format_size(most) if all(most) else "the image's size"

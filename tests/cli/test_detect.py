@@ -14,7 +14,7 @@ import pytest
 import skimage.data
 from click.testing import CliRunner
 from random_models import generated_picture, random_model
-from random_refiners import refined_face_model
+from random_networks import refined_face_model
 
 import cascade
 from cascade.cli.main import main
@@ -220,11 +220,11 @@ def test_a_camera_runs_until_ctrl_c_and_its_video_is_kept(detect, monkeypatch):
     write_video("v.avi", 6)
     capture, scan, calls = cv2.VideoCapture, Scan._start, []
 
-    def interrupted_scan(self, batch, job):
+    def interrupted_scan(self, batch):
         calls.append(batch)
         if len(calls) == 4:
             raise KeyboardInterrupt
-        return scan(self, batch, job)
+        return scan(self, batch)
 
     monkeypatch.setattr(cv2, "VideoCapture", lambda n: capture({0: "v.avi", 1: "none"}.get(n, n)))
     monkeypatch.setattr(Scan, "_start", interrupted_scan)
@@ -319,7 +319,7 @@ def test_several_models_are_labelled_by_their_files(detect):
 
 def test_a_refiners_classes_are_in_every_output_and_stay_text(detect):
     classes = ("=cat", "../\x1b[2Jdog")
-    model = refined_face_model(classes=classes, threshold=0.0, most_candidates=12)
+    model = refined_face_model(classes=classes, threshold=0.0, stages=5)
     model.save("cascade.xml")
     write_image("a.png", skimage.data.astronaut()[::3, ::3, ::-1])
     found = cascade.Detector(model).detect("a.png")

@@ -8,14 +8,13 @@ import numpy as np
 import pytest
 import skimage.data
 from random_models import generated_picture, random_model, single
-from random_refiners import random_refiner
+from random_networks import random_refiner
 
 import cascade
 from cascade.backends.cpu.backend import CpuBackend
 from cascade.backends.cuda import backend as cuda_backend
 from cascade.backends.cuda.backend import CudaBackend
 from cascade.backends.tiles import Tiles
-from cascade.detection.scan import Scales, Scan
 from cascade.model.value import Stage
 
 
@@ -155,17 +154,6 @@ def test_frames_in_batches_give_the_boxes_of_single_ones(gpu, monkeypatch):
     found = cascade.Detector(model, "cuda", threshold=0).detect_many(reusing_its_buffer())
     expected = map(cascade.Detector(model, "cpu", threshold=0).detect, frames)
     assert [each.boxes.tolist() for each in found] == [each.boxes.tolist() for each in expected]
-
-
-def test_only_the_best_hits_come_back_for_a_refiner(counter):
-    model, image = random_model(0, "lbp", (12, 10), n_stages=1), picture(300, 200, "noise")
-    every = Scan(model, "cpu").hits(image)
-    before = counter("bytes_back").value
-    (best,) = Scan(model, "cuda").many([image], Scales(), best=50)
-    cut_off = np.sort(every.scores)[-50]
-    assert best.boxes.tolist() == every.boxes[every.scores >= cut_off].tolist()
-    assert len(every.boxes) > 25_000
-    assert counter("bytes_back").value - before < 24 * len(every.boxes) / 2
 
 
 def test_a_refined_model_gives_the_boxes_of_the_cpu(gpu):

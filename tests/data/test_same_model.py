@@ -8,7 +8,7 @@ from cascade.model.formats.write import to_xml
 
 
 def trained(source):
-    model = cascade.train(source, size=(12, 12), stages=2, copies=200, num_neg=200)
+    model = cascade.train(source, size=(12, 12), stages=2, copies=200, num_neg=200, refine=False)
     return to_xml(replace(model, class_name=None))  # some formats cannot name it
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from random_refiners import refined_face_model
+from random_networks import refined_face_model
 
 import cascade
 from cascade.evaluation.summary import class_tables, steps

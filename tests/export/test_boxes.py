@@ -7,16 +7,18 @@ import numpy as np
 import pytest
 import skimage.data
 from random_models import PICTURE_KINDS, generated_picture, random_model
-from random_refiners import refined_face_model
+from random_networks import proposed_face_model, refined_face_model
 from runtimes import (
     BAD_ARGUMENT,
     FORMATS,
+    NEEDS_COLOUR,
     SANITIZERS,
     SMALL_WORKSPACE,
     TOO_MANY_BOXES,
     TOO_MANY_HITS,
     Exported,
     Job,
+    check,
     expected,
 )
 
@@ -28,7 +30,7 @@ from cascade.model.value import Channel, Stage
 
 PHOTO = np.ascontiguousarray(skimage.data.astronaut()[20:240:2, 100:360:2, ::-1])
 ROOM = {"spare_bytes": 1 << 18}
-FEW = {"threshold": 0, "most_hits": 50, "most_candidates": 6}
+FEW = {"threshold": 0, "stages": 4}
 
 
 def on_the_threshold():
@@ -42,13 +44,17 @@ def on_the_threshold():
 MODELS = [
     cascade.load(BUNDLED),
     replace(random_model(0, "lbp", n_stages=5), margin=(3, 1), threshold=2.5),
-    replace(random_model(1, "lbp", (30, 13), 3, n_stages=5), sizes=((36, 14), (70, 40))),
+    replace(
+        random_model(1, "lbp", (30, 13), 3, n_stages=5), sizes=((36, 14), (70, 40)), scene_side=90
+    ),
     random_model(5, "lbp", (66, 60), 2),
     replace(random_model(3, "haar", n_stages=5), channel=Channel(-20, 9, 31, 77)),
     replace(random_model(4, "haar", (11, 27), 3, n_stages=5), margin=(1, 4)),
     on_the_threshold(),
     refined_face_model(classes=("a", "b", "c"), reach=9, support=128, **FEW),
     replace(refined_face_model(channels=1, **FEW), margin=(2, 2)),
+    proposed_face_model(classes=("a", "b")),
+    replace(proposed_face_model(channels=1, least=50), scene_side=200),
 ]
 
 
@@ -57,6 +63,8 @@ def make_jobs():
     for model in range(len(MODELS)):
         for kind in PICTURE_KINDS[:5]:
             image = generated_picture(random, *random.integers(66, 100, 2), kind)
+            if MODELS[model].needs_colour:
+                image = np.dstack([image, image[::-1], image])
             jobs.append(
                 Job(model, image, {"scale_factor": float(random.uniform(1.1, 1.5))}, **ROOM)
             )
@@ -103,7 +111,9 @@ def assert_same(results, wanted):
 
 def test_the_jobs_reach_every_kind_of_model(wanted):
     assert {kind_of(model) for model in MODELS} == {"lbp", "wide_lbp", "haar"}
-    assert {job.model for job, boxes in zip(JOBS, wanted, strict=True) if boxes} == {*range(9)}
+    assert {job.model for job, boxes in zip(JOBS, wanted, strict=True) if boxes} == {
+        *range(len(MODELS))
+    }
     assert len({box[5] for boxes in wanted for box in boxes}) > 2
 
 
@@ -141,7 +151,7 @@ def test_chromium(exported, wanted, open_page):
 
 def test_every_pixel_format_and_a_stride(sanitized):
     options = {"min_size": (40, 40)}
-    jobs = [Job(m, PHOTO, options, name, 5) for m in (0, 4, 7) for name in list(FORMATS)[1:]]
+    jobs = [Job(m, PHOTO, options, name, 5) for m in (0, 4, 7, 9) for name in list(FORMATS)[1:]]
     jobs.append(Job(0, cv2.cvtColor(PHOTO, cv2.COLOR_BGR2GRAY), options, padding=3))
     assert_same(sanitized(jobs), [expected(MODELS, job) for job in jobs])
 
@@ -166,6 +176,27 @@ def test_what_does_not_fit_is_an_error(sanitized):
     assert results[-1].boxes == expected(MODELS, Job(1, PHOTO))[:2]
 
 
+def test_candidates_that_overflow_the_workspace_are_an_error(tmp_path):
+    exported = Exported([proposed_face_model(least=20, least_odds=-9000)], tmp_path)
+    job = Job(0, np.tile(PHOTO, (2, 2, 1)))
+    tight, roomy = exported.native("gcc", "-O1")([job, job._replace(**ROOM)])
+    assert tight.count == TOO_MANY_HITS and roomy.boxes == expected(exported.models, job)
+
+
+def test_a_model_of_colours_says_so_when_it_is_given_grey(sanitized, exported):
+    grey = PHOTO[..., 0].copy()
+    counts = [result.count for result in sanitized([Job(m, grey, **ROOM) for m in (4, 7, 9, 10)])]
+    assert counts[:3] == [NEEDS_COLOUR] * 3 and counts[3] >= 0
+    cascade.export(MODELS[9], exported.folder / "colours.mjs")
+    script = "import {detect} from './colours.mjs'; console.warn = console.log;"
+    script += (
+        "for (const n of [1, 4]) detect({data: new Uint8Array(900 * n), width: 30, height: 30})"
+    )
+    said = check("node", "--input-type=module", "-e", script, folder=exported.folder)
+    assert said.count("grey image") == 1
+    assert_same(exported.node()([Job(9, grey)]), [expected(MODELS, Job(9, grey))])
+
+
 def test_bad_arguments_are_an_error(sanitized):
     options = [
         *({"scale_factor": factor} for factor in (1, -2, 1.00001, float("nan"))),
@@ -185,7 +216,11 @@ def test_extreme_arguments_are_taken(sanitized):
 
 def test_the_printed_workspace_is_enough_and_not_far_over(sanitized):
     sizes = [(320, 240), (640, 480), (96, 96)]
-    jobs = [Job(m, np.zeros(s[::-1], np.uint8), spare_bytes=-1) for m in range(9) for s in sizes]
+    jobs = [
+        Job(m, np.zeros((*s[::-1], 3), np.uint8), spare_bytes=-1)
+        for m in range(len(MODELS))
+        for s in sizes
+    ]
     for job, result in zip(jobs, sanitized(jobs), strict=True):
-        printed = workspace_bytes(MODELS[job.model], *job.image.shape[::-1])
+        printed = workspace_bytes(MODELS[job.model], *job.image.shape[1::-1])
         assert 0 <= printed - result.workspace <= 2048 + printed // 20, (job.model, job.image.shape)

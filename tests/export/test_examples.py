@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from random_refiners import refined_face_model
+from random_networks import refined_face_model
 from runtimes import SANITIZERS, STRICT, check
 
 import cascade

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 from random_models import random_model
-from random_refiners import refined_face_model
+from random_networks import proposed_face_model, refined_face_model
 from runtimes import STRICT, check, code_bytes
 
 import cascade
@@ -68,7 +68,9 @@ def test_camera_frames_are_converted_as_cv2_does(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "model", [cascade.load(BUNDLED), refined_face_model()], ids=["plain", "refined"]
+    "model",
+    [cascade.load(BUNDLED), refined_face_model(), proposed_face_model()],
+    ids=["plain", "refined", "proposed"],
 )
 def test_the_printed_code_size_holds_on_a_cortex_m4(model, tmp_path):
     code, _ = code_bytes(model, tmp_path, "-Os")

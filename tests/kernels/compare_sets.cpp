@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "cpu/kernels.hpp"
+#include "cpu/networks/kernels.hpp"
 
 using namespace cascade;
 
@@ -161,6 +162,69 @@ void compare_overlaps() {
   expect(!positions[0].empty() && positions[0] == positions[1], "the overlaps");
 }
 
+template <class T>
+std::vector<T> random_numbers(int count, int least, int most, T unit = 1) {
+  std::vector<T> numbers(count);
+  for (T& number : numbers) number = T(between(least, most) * unit);
+  return numbers;
+}
+
+void compare_networks() {
+  const int rows = 2 * between(1, 20), terms = between(1, 30), columns = 16 * between(1, 3);
+  const int count = rows * columns;
+  const auto left = random_numbers<uint8_t>(9000, 0, 127);
+  const auto starts = random_numbers<int32_t>(rows, 0, 900, 4);
+  const auto offsets = random_numbers<int32_t>(terms, 0, 900, 4);
+  const auto right = random_numbers<int32_t>(terms * columns, -120, 120, 0x10003);
+  const auto places = random_numbers<int32_t>(rows, 0, rows - 1, columns);
+  const auto factors = random_numbers<float>(3 * columns, -999, 999, 3e-6f);
+  const auto shifts = random_numbers<float>(count, -999, 999, 0.07f);
+  std::vector<unsigned char> results[2];
+  for (int set = 0; set < 2; ++set) {
+    const NetworkKernels& kernels = *kSets[set]->networks;
+    const auto keep = [&](const auto& values) {
+      const auto* bytes = reinterpret_cast<const unsigned char*>(values.data());
+      results[set].insert(results[set].end(), bytes, bytes + values.size() * sizeof values[0]);
+    };
+    std::vector<int32_t> sums(count), gradients(count), pairs(count);
+    std::vector<float> totals(3 * columns), floats(count);
+    std::vector<int16_t> shorts(count);
+    std::vector<uint8_t> bytes(count + 20 * 20 * 3);
+    Product product{left.data(), starts.data(), offsets.data(), right.data(),
+                    rows,        terms,         columns,        sums.data()};
+    kernels.multiply_bytes(product), keep(sums);
+    product.result = gradients.data(), product.result_rows = places.data();
+    kernels.multiply_shorts(product), keep(gradients);
+    const Normalised layer{sums.data(),   rows,           columns,
+                           places.data(), factors.data(), shifts.data()};
+    kernels.moments(sums.data(), rows, columns, totals.data()), keep(totals);
+    kernels.activate(layer, bytes.data()), keep(bytes);
+    kernels.gradient_moments(layer, gradients.data(), totals.data()), keep(totals);
+    kernels.sum_gradients(layer, gradients.data(), factors.data(), shorts.data()), keep(shorts);
+    kernels.pair_shorts(shorts.data(), count / 2, pairs.data()), keep(pairs);
+    kernels.add_scaled(sums.data(), 0.37f, count, floats.data()), keep(floats);
+    kernels.multiply_floats(shifts.data(), 3, 1, factors.data(), rows, 3, columns, floats.data());
+    keep(floats);
+    const Warp warp{left.data(),
+                    50,
+                    60,
+                    3,
+                    127,
+                    {-3, 9},
+                    {1.3f, 0.4f},
+                    {-0.2f, 2.1f},
+                    {{0.9f, 0.2f}, {0, 1.1f, 0, 9}}};
+    kernels.warp(warp, {1, 2, 20, 19}, 20, bytes.data()), keep(bytes);
+    std::vector<int32_t> scales(columns, 9000), weights(right);
+    scales.resize(2 * columns, (127 << 22) / 9000 + 1), weights.resize(6 * columns);
+    const cascade_layer packed{
+        2, 1, columns, (const int8_t*)weights.data(), sums.data(), scales.data()};
+    const cascade_map map{const_cast<uint8_t*>(left.data()), 30, 5};
+    kernels.convolve(&packed, &map, rows / 2, 2, bytes.data()), keep(bytes);
+  }
+  expect(results[0] == results[1], "a network's kernel");
+}
+
 }  // namespace
 
 int main() {
@@ -170,6 +234,7 @@ int main() {
     compare_scans(true, round % 2, between(6, 30));
     compare_training(false, round % 2);
     compare_training(true, false);
+    compare_networks();
     compare_overlaps<float>();
     compare_overlaps<double>();
   }

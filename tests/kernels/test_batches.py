@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from random_models import generated_picture, random_model
-from random_refiners import random_refiner
+from random_networks import random_refiner
 
 import cascade
 from cascade.detection import scan
-from cascade.detection.scan import Scales, Scan
+from cascade.detection.scan import Record, Scales, Scan
 
 SCAN = Scan(random_model(0, "lbp"), "cpu", 2)
 SIZES = [(60, 50), (60, 50), (10, 10), (400, 400), (31, 90), (60, 50)]
@@ -42,16 +42,16 @@ def test_a_source_may_reuse_its_buffer_and_fail_late():
         next(results)
 
 
-def test_the_limit_on_hits_holds_per_frame_and_not_for_the_best(monkeypatch):
+def test_the_limit_on_hits_holds_per_frame_unless_they_are_taken_in_parts(monkeypatch):
     small, large = SCAN.hits(FRAMES[0]), SCAN.hits(FRAMES[3])
     monkeypatch.setattr(scan, "MAX_HITS", len(small.scores))
     results = SCAN.many(FRAMES, Scales())
     assert as_lists([next(results)]) == as_lists([small])
     with pytest.raises(cascade.CascadeError, match="which is the limit"):
         list(results)
-    best = np.sort(np.argsort(-large.scores, kind="stable")[:40])
-    expected = [large.boxes[best], large.scores[best]]
-    assert as_lists(SCAN.many([FRAMES[3]], Scales(), best=40)) == as_lists([expected])
+    parts = []
+    next(SCAN.fill([Record(FRAMES[3], Scales(), take=parts.append)], 1))
+    assert as_lists([map(np.concatenate, zip(*parts, strict=True))]) == as_lists([large])
 
 
 def test_a_refiner_sees_each_frame_of_a_source_that_reuses_its_buffer():

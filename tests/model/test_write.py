@@ -50,8 +50,8 @@ def test_gzip_holds_no_time_or_name(tmp_path):
 
 def test_a_later_format_version_is_refused(tmp_path):
     xml = to_xml(replace(random_model(0, "lbp"), threshold=1.0))
-    (tmp_path / "new.xml").write_bytes(xml.replace(b"Version>1<", b"Version>3<"))
-    with pytest.raises(cascade.CascadeError, match=r"format version 3.*Upgrade"):
+    (tmp_path / "new.xml").write_bytes(xml.replace(b"Version>1<", b"Version>4<"))
+    with pytest.raises(cascade.CascadeError, match=r"format version 4.*Upgrade"):
         cascade.load(tmp_path / "new.xml")
 
 

@@ -4,6 +4,7 @@ The model and checkpoints are that release's, from `drawn.write_scenes` and conf
 """
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -72,3 +73,21 @@ def test_a_checkpoint_of_version_2_is_resumed_to_the_model_of_its_release(name):
     model = cascade.train(*inputs, progress=events.append, **how)
     assert next(event.stage for event in events if isinstance(event, StageDone)) == 2
     assert (model.stages, model.threshold) == (released.stages, released.threshold)
+
+
+def test_a_refined_model_of_version_2_opens_whole_and_finds_what_its_release_found():
+    stored = Path("version2/refined.xml").read_bytes()
+    model = cascade.load(stored)
+    limits = rb"<mostHits>.*\n<mostCandidates>.*\n"  # which no longer apply
+    assert to_xml(model) == re.sub(limits, b"", stored).replace(b"Version>2<", b"Version>3<")
+    released = [[21, 40, 38, 39], [180, 40, 38, 40], [101, 41, 38, 38], [181, 40, 39, 40]]
+    for (image, _), box in zip(drawn.coloured_scenes(range(100, 104)), released, strict=True):
+        (found,) = cascade.Detector(model).detect(image).boxes
+        assert found.tolist() == pytest.approx(box, abs=2)
+
+
+def test_a_refined_run_of_version_2_keeps_its_refiner_when_it_is_resumed():
+    released = cascade.load("version2/refined.xml")
+    how = {"config": "config.toml", "output": "version2/refined.xml", "resume": True}
+    model = cascade.train(drawn.coloured_scenes(range(40)), progress=lambda _: None, **how)
+    assert (model.stages, model.refiner.layers) == (released.stages, released.refiner.layers)

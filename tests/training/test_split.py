@@ -16,8 +16,8 @@ from cascade.data.inputs import read_inputs
 from cascade.data.mosaic import mosaics
 from cascade.data.scene import objects_of
 from cascade.progress import Note, Step, Warn, ignore
-from cascade.training import train as training
 from cascade.training.job import Job, Machine
+from cascade.training.networks.train import NetworkJob
 from cascade.training.options import resolve
 from cascade.training.split import split
 
@@ -45,8 +45,9 @@ def digests(scenes):
 @pytest.fixture
 def given_to_networks(monkeypatch):
     calls = []
-    monkeypatch.setattr("cascade.training.refiner.require_torch", lambda: None)
-    monkeypatch.setattr(training, "add_networks", lambda *a: calls.append(a[1]) or a[0])
+    monkeypatch.setattr(
+        NetworkJob, "finish", lambda job, model, *_: calls.append(job._split) or model
+    )
     return calls
 
 

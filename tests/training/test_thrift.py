@@ -6,30 +6,30 @@ import pytest
 
 import cascade
 from cascade.progress import StageBegun, ignore
-from cascade.training import train as training
+from cascade.training.job import Job
 
 OPTIONS = drawn.QUICK | {"stages": 12, "tree_budget": 8, "num_neg": 1500, "stop_acceptance": 1e-4}
 
 
 @pytest.fixture(autouse=True)
 def no_networks(monkeypatch):
-    monkeypatch.setattr(training, "add_networks", lambda stumps, *_: stumps)
+    monkeypatch.setattr(Job, "with_networks", lambda _, stumps, __: stumps)
 
 
 def test_the_last_stages_are_spared_on_scenes_and_can_be_added_later(train, tmp_path):
     scenes = [(image, [box]) for image, box in map(drawn.scene, range(30))]
     same = OPTIONS | {"output": tmp_path / "m.xml"}
     short, whole = (
-        train(scenes, [], refine=True, **same),
-        train(scenes, [], refine=False, **OPTIONS),
+        train(scenes, [], **same | {"refine": True}),
+        train(scenes, [], **OPTIONS | {"refine": False}),
     )
     assert len(short.stages) < len(whole.stages)
     assert short.stages == whole.stages[: len(short.stages)]
-    assert train(scenes, [], refine=False, resume=True, **same) == whole
+    assert train(scenes, [], resume=True, **same | {"refine": False}) == whole
 
 
 def test_crops_get_all_their_stages(train):
-    assert train(refine=True, **OPTIONS) == train(refine=False, **OPTIONS)
+    assert train(**OPTIONS | {"refine": True}) == train(**OPTIONS | {"refine": False})
 
 
 def test_hopeless_stumps_get_small_stages_also_after_resuming(train, events, tmp_path):

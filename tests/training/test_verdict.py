@@ -13,7 +13,7 @@ import pytest
 import cascade
 from cascade.evaluation.result import Judged
 from cascade.progress import Note, StageDone, Warn
-from cascade.training import train as training
+from cascade.training.job import Job
 from cascade.training.validation.causes import Evidence, weak_classes
 from cascade.training.validation.validate import Validated
 
@@ -68,8 +68,8 @@ def test_backgrounds_that_were_not_given_are_not_blamed(train, verdict, said):
 
 
 def test_the_next_command_is_never_the_one_just_run(train, said, monkeypatch):
-    monkeypatch.setattr(training, "add_networks", lambda stumps, *_: stumps)
-    train(drawn.coloured_scenes(range(30)), [], refine=True, **FULL)
+    monkeypatch.setattr(Job, "with_networks", lambda _, stumps, __: stumps)
+    train(drawn.coloured_scenes(range(30)), [], **FULL | {"refine": True})
     assert said(Warn).endswith("--tune --refine")  # and not --refine --resume
 
 

@@ -9,7 +9,8 @@ typedef struct cascade_job {
   cascade_scan scan;
   double first_scale, threshold;
   int n_scales, keep_parts;
-  uint8_t* memory; /* what the scan leaves of the workspace */
+  int32_t asked_sizes[4]; /* those of the options */
+  uint8_t* memory;        /* what the scan leaves of the workspace */
   size_t memory_bytes;
   cascade_box* boxes;
   int max_boxes;
@@ -17,19 +18,29 @@ typedef struct cascade_job {
 
 /* The side of the window, margin and all, that frames an object. */
 static inline int32_t cascade_window_side(int32_t object, int32_t window, int32_t margin) {
-  const int32_t most = (int32_t)1 << 20; /* beyond any frame, and safe from overflow */
-  return cascade_round((double)((object < most ? object : most) * window) / (window - 2 * margin));
+  return cascade_round((double)(object * window) / (window - 2 * margin));
+}
+
+/* One of the model's own sizes, for this frame. In a smaller frame than its scenes, the least
+ * objects are smaller too. In a larger one, the largest objects grow. */
+CASCADE_APART int32_t cascade_own_size(const cascade_job* job, int32_t size, int is_largest) {
+  const cascade_frame* frame = &job->scan.frame;
+  const int32_t side = frame->width > frame->height ? frame->width : frame->height;
+  const int32_t own = job->scan.model->scene_side, most = (int32_t)1 << 20;
+  const double scaled = (double)size * ((side > own) == is_largest ? side : own) / own;
+  return scaled < most ? (int32_t)scaled : most;
 }
 
 /* The sizes asked for, and the model's for the rest, unless those contradict them. */
-static inline int cascade_choose_sizes(cascade_scan* scan, const cascade_options* options) {
+static inline void cascade_choose_sizes(cascade_job* job) {
+  cascade_scan* scan = &job->scan;
   const cascade_classifier* model = scan->model;
-  const int32_t asked[4] = {options->min_width, options->min_height, options->max_width,
-                            options->max_height};
-  const int32_t* least = asked[0] || asked[1] ? asked : model->sizes;
-  const int32_t* most = asked[2] || asked[3] ? asked + 2 : model->sizes + 2;
+  const int32_t* asked = job->asked_sizes;
+  int32_t own[4];
+  const int32_t* least = asked[0] || asked[1] ? asked : own;
+  const int32_t* most = asked[2] || asked[3] ? asked + 2 : own + 2;
   int i;
-  if ((asked[0] | asked[1] | asked[2] | asked[3]) < 0) return 0;
+  for (i = 0; i < 4; ++i) own[i] = cascade_own_size(job, model->sizes[i], i >= 2);
   if (most[0] && most[1] && (least[0] > most[0] || least[1] > most[1])) {
     least = asked;
     most = asked + 2;
@@ -40,7 +51,6 @@ static inline int cascade_choose_sizes(cascade_scan* scan, const cascade_options
     scan->least[i] = cascade_window_side(least[i], window, margin);
     scan->most[i] = cascade_window_side(most[i], window, margin);
   }
-  return 1;
 }
 
 /* Fills in what does not depend on the pixels. Returns the workspace's size, or 0. */
@@ -51,6 +61,7 @@ CASCADE_RARE CASCADE_APART size_t cascade_plan(cascade_job* job, const cascade_c
   static const cascade_options defaults = {0, 0, 0, 0, 0, 0, 0};
   cascade_scan* scan = &job->scan;
   const int quarter = (width < height ? width : height) / 4;
+  int i;
   if (!options) options = &defaults;
   if (!model || width < 1 || height < 1 || width > CASCADE_MOST_SIDE || height > CASCADE_MOST_SIDE)
     return 0;
@@ -63,7 +74,16 @@ CASCADE_RARE CASCADE_APART size_t cascade_plan(cascade_job* job, const cascade_c
   job->keep_parts = options->keep_parts;
   job->first_scale = 1;
   if (!(scan->scale_factor > 1) || !(job->threshold < 0 || job->threshold >= 0)) return 0;
-  if (!cascade_choose_sizes(scan, options)) return 0;
+  for (i = 0; i < 4; ++i) {
+    const int32_t most = (int32_t)1 << 20; /* beyond any frame, and safe from overflow */
+    const int32_t asked = i < 2 ? (i ? options->min_height : options->min_width)
+                                : (i == 2 ? options->max_width : options->max_height);
+    if (asked < 0) return 0;
+    job->asked_sizes[i] = asked < most ? asked : most;
+  }
+  job->n_scales = 1;
+  if (model->proposer) return 7 + model->memory(job);
+  cascade_choose_sizes(job);
   job->n_scales = cascade_choose_scales(scan, &job->first_scale);
   if (job->n_scales < 0) return 0;
   cascade_lay_out(scan, cascade_level_side(scan, width, (float)job->first_scale),
@@ -101,6 +121,7 @@ static inline int cascade_detect(const cascade_classifier* model, const uint8_t*
   if (!needed || !pixels || (unsigned)format > CASCADE_RGBA ||
       stride < width * frame->pixel_bytes || max_boxes < 0 || (max_boxes && !boxes))
     return CASCADE_BAD_ARGUMENT;
+  if (model->needs_colour && format == CASCADE_GREY) return CASCADE_NEEDS_COLOUR;
   if (!workspace || workspace_bytes < needed) return CASCADE_SMALL_WORKSPACE;
 
   arena.start = (uint8_t*)workspace + skipped;

@@ -1,4 +1,4 @@
-import { CLASSES, RUNTIME, TABLES, TABLES_AT } from "./tables.mjs";
+import { CLASSES, NEEDS_COLOUR, RUNTIME, TABLES, TABLES_AT } from "./tables.mjs";
 
 // Bytes to a pixel, and the runtime's cascade_format for them.
 const FORMATS = new Map([
@@ -8,9 +8,9 @@ const FORMATS = new Map([
 ]);
 const PAGE_BYTES = 65536;
 const BOX_BYTES = 32;
-// Memory that is never touched costs nothing, so these are generous.
-const MOST_BOXES = 65536;
-const SPARE_WORKSPACE = 4 << 20;
+// The room for boxes and for hits starts at this, and doubles when a frame needs more.
+const FIRST_SPARE_BYTES = 1 << 20;
+const MOST_SPARE_BYTES = 256 << 20;
 
 /** @param {string} base64 */
 async function unpack(base64) {
@@ -32,9 +32,10 @@ function memoryOf(size) {
 }
 
 const tables = await unpack(TABLES);
-const boxesAt = TABLES_AT + tables.length;
-const pixelsAt = boxesAt + MOST_BOXES * BOX_BYTES;
-memoryOf(boxesAt).set(tables, TABLES_AT);
+const pixelsAt = TABLES_AT + tables.length;
+memoryOf(pixelsAt).set(tables, TABLES_AT);
+let spareBytes = FIRST_SPARE_BYTES;
+let hasWarnedOfGrey = false;
 
 export const classes = Object.freeze(CLASSES);
 
@@ -47,10 +48,28 @@ function sides(size) {
   return pair.map((side) => Math.min(Math.round(side), 1 << 20));
 }
 
+/** A model of colours takes a grey picture as RGB, with a warning.
+ * @param {Uint8Array | Uint8ClampedArray} data @param {number} step The bytes to a pixel. */
+function inColour(data, step) {
+  let at = 0;
+  while (step > 1 && at < data.length && data[at] === data[at + 1] && data[at] === data[at + 2]) {
+    at += step;
+  }
+  if (!hasWarnedOfGrey && (step === 1 || at === data.length)) {
+    hasWarnedOfGrey = true;
+    console.warn("The model was trained on colours, so it may find little in a grey image.");
+  }
+  return step > 1 ? data : new Uint8Array(3 * data.length).map((_, i) => data[Math.floor(i / 3)]);
+}
+
 /** @type {import("./module.d.mts").detect} */
 export function detect({ data, width, height }, options = {}) {
-  const format = FORMATS.get(data?.length / (width * height));
-  if (format === undefined || data.BYTES_PER_ELEMENT !== 1 || width % 1 || height % 1) {
+  if (
+    !FORMATS.has(data?.length / (width * height)) ||
+    data.BYTES_PER_ELEMENT !== 1 ||
+    width % 1 ||
+    height % 1
+  ) {
     throw new TypeError("detect takes { data, width, height }, with RGBA, RGB or grey bytes.");
   }
   const { scaleFactor = 1.1, threshold, minSize = 0, maxSize = 0, keepParts, ...rest } = options;
@@ -62,12 +81,20 @@ export function detect({ data, width, height }, options = {}) {
   if (!needed) {
     throw new RangeError("Sides go up to 16384, scaleFactor from 1.01, and sizes from 0.");
   }
-  const workspaceAt = pixelsAt + data.length;
-  const bytes = needed + SPARE_WORKSPACE;
-  memoryOf(workspaceAt + bytes).set(data, pixelsAt);
-  const frame = [pixelsAt, width, height, data.length / height, format];
-  const count = runtime.detect(TABLES_AT, ...frame, workspaceAt, bytes, boxesAt, MOST_BOXES);
-  if (count < 0) throw new RangeError("The model fires on too many windows. Raise minSize.");
+  const pixels = NEEDS_COLOUR ? inColour(data, data.length / (width * height)) : data;
+  const format = FORMATS.get(pixels.length / (width * height)) ?? 0;
+  const frame = [pixelsAt, width, height, pixels.length / height, format];
+  const boxesAt = pixelsAt + Math.ceil(pixels.length / 8) * 8;
+  let count = -1;
+  while (count < 0) {
+    const workspace = [boxesAt + spareBytes, needed + spareBytes];
+    memoryOf(workspace[0] + workspace[1]).set(pixels, pixelsAt);
+    count = runtime.detect(TABLES_AT, ...frame, ...workspace, boxesAt, spareBytes / BOX_BYTES);
+    if (count < 0 && spareBytes >= MOST_SPARE_BYTES) {
+      throw new RangeError("The model fires on too many windows. Raise minSize.");
+    }
+    if (count < 0) spareBytes *= 2;
+  }
   return Array.from({ length: count }, (_, index) => {
     const at = boxesAt + index * BOX_BYTES;
     const [x, y, w, h, , , label] = new Int32Array(runtime.memory.buffer, at, 7);

@@ -6,6 +6,7 @@ export const RUNTIME: string;
 export const TABLES: string;
 export const TABLES_AT: number;
 export const CLASSES: string[];
+export const NEEDS_COLOUR: boolean;
 /** The tracker's WebAssembly, and the score from which a box starts a track. */
 export const TRACKER: string;
 export const THRESHOLD: number;

@@ -14,7 +14,8 @@ enum {
   CASCADE_SMALL_WORKSPACE = -2, /* less than cascade_workspace_size() */
   CASCADE_TOO_MANY_HITS = -3,   /* give a larger workspace, or raise the least size */
   CASCADE_TOO_MANY_BOXES = -4,  /* the array is filled with the best ones */
-  CASCADE_TOO_MANY_TRACKS = -5  /* from cascade_track_boxes(): give it a larger array */
+  CASCADE_TOO_MANY_TRACKS = -5, /* from cascade_track_boxes(): give it a larger array */
+  CASCADE_NEEDS_COLOUR = -6     /* the model was trained on colours, and the frame is grey */
 };
 
 enum { CASCADE_MOST_SIDE = 16384 }; /* of a frame */
@@ -64,9 +65,10 @@ struct cascade_job;
 typedef struct {
   int32_t width, height, margin_x, margin_y;
   int32_t sizes[4];   /* the least and the largest object to look for; 0 for no limit */
+  int32_t scene_side; /* the longer side of the frames that those are meant for */
   int32_t channel[5]; /* what is scanned: the weights of B, G and R, an offset, and a shift */
   int32_t reach;      /* the pixels by which windows may pass the frame's edge */
-  int32_t kind, n_stages, n_classes;
+  int32_t kind, n_stages, n_classes, needs_colour;
   double threshold;
   double vote_floor, vote_cap, vote_base, vote_slope;
   const cascade_stage* stages;
@@ -74,7 +76,7 @@ typedef struct {
   /* For each node, the one that follows it to the right and to the left. NULL for stumps. */
   const uint16_t* jumps;
   const char* const* class_names;
-  const void* refiner;
+  const void *proposer, *refiner;
   void (*add_nodes)(struct cascade_scan*, const struct cascade_windows*, int, int, float*);
   int (*open_row)(struct cascade_scan*);
   size_t (*memory)(const struct cascade_job*);

@@ -21,8 +21,8 @@ size_t prepare(cascade_classifier* model, int width, int height, double scale_fa
                                                   : cascade_add_wide_lbp;
   model->open_row = model->kind == CASCADE_HAAR ? cascade_open_haar_row : NULL;
 #ifdef CASCADE_REFINED
-  model->memory = cascade_refine_memory;
-  model->run = cascade_run_refined;
+  model->memory = model->proposer ? cascade_propose_memory : cascade_refine_memory;
+  model->run = model->proposer ? cascade_run_proposed : cascade_run_refined;
 #else
   model->memory = cascade_merge_memory;
   model->run = cascade_run_merged;

@@ -133,7 +133,7 @@ struct BoxColumns {
 template <class T>
 using FindSuppressed = uint32_t (*)(BoxColumns<T>, Box<T>, OverlapRule<T>, uint32_t* positions);
 
-struct RefinerKernels;  // in refiner.hpp
+struct NetworkKernels;  // in networks/kernels.hpp
 
 struct Kernels {
   const char* name;
@@ -152,7 +152,7 @@ struct Kernels {
   Split (*search)(const Search&, CacheBlock, const int32_t* rows, int n_rows, Scratch&);
   void (*screen)(const Screening&, CacheBlock, int n_rows, int32_t* kept_sums, float* gains);
   std::tuple<FindSuppressed<float>, FindSuppressed<double>> find_suppressed;
-  const RefinerKernels* refiner;
+  const NetworkKernels* networks;
 };
 
 namespace baseline {

@@ -51,7 +51,8 @@ NB_MODULE(_cpu, module) {
   bind_samples(module);
   bind_boost(module);
   bind_patches(module);
-  bind_refiner(module);
+  bind_networks(module);
+  bind_trainer(module);
   bind_nms(module);
   bind_grouping(module);
   bind_files(module);

@@ -6,14 +6,20 @@ from xml.etree.ElementTree import Element
 
 from cascade.errors import CascadeError
 from cascade.model.formats import storage
-from cascade.model.formats.refiner import name_text, read_name, read_refiner, refiner_text
+from cascade.model.formats.networks import (
+    name_text,
+    network_text,
+    read_name,
+    read_proposer,
+    read_refiner,
+)
 from cascade.model.formats.storage import block, tag
 from cascade.model.structure import CascadeData, Channel
 
 # Some readers search the whole file for a tag, so none of these names is one of OpenCV's.
 _ELEMENT = "traincascade"
-# Version 2 holds what changes the boxes, and so must not be passed over by an older release.
-_LATEST_VERSION = 2
+# A file has the lowest version whose releases run it rightly: 2 with a colour mix, 3 with networks.
+_LATEST_VERSION = 3
 
 
 def with_extras(model: CascadeData, cascade_element: Element, name: object) -> CascadeData:
@@ -42,6 +48,10 @@ def with_extras(model: CascadeData, cascade_element: Element, name: object) -> C
         model = replace(model, image_hashes=tuple(storage.integers(storage.words(hashes))))
     if (class_name := element.find("className")) is not None:
         model = replace(model, class_name=read_name(class_name))
+    if element.find("sceneSide") is not None:
+        model = replace(model, scene_side=storage.integer(element, "sceneSide"))
+    if (proposer := element.find("proposer")) is not None:
+        model = replace(model, proposer=read_proposer(proposer))
     if (refiner := element.find("refiner")) is not None:
         model = replace(model, refiner=read_refiner(refiner))
     return model
@@ -59,6 +69,8 @@ def extras_lines(model: CascadeData) -> list[str]:
         lines.append(tag("scoreThreshold", float(model.threshold)))
     if model.sizes is not None:
         lines.append(tag("objectSizes", _numbers([*model.sizes[0], *model.sizes[1]])))
+    if model.scene_side is not None:
+        lines.append(tag("sceneSide", int(model.scene_side)))
     if model.min_neighbors is not None:
         lines.append(tag("bestNeighbors", int(model.min_neighbors)))
     if model.channel is not None:
@@ -67,7 +79,6 @@ def extras_lines(model: CascadeData) -> list[str]:
         lines.append(tag("imageHashes", _numbers(model.image_hashes)))
     if model.class_name is not None:
         lines.append(name_text("className", model.class_name))
-    if model.refiner is not None:
-        lines.append(refiner_text(model.refiner))
-    version = 1 if model.channel is None and model.refiner is None else 2
+    lines += [network_text(network) for network in (model.proposer, model.refiner) if network]
+    version = 3 if model.refiner else 2 if model.channel else 1
     return [block(_ELEMENT, [tag("formatVersion", version), *lines])] if lines else []

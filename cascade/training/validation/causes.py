@@ -119,7 +119,8 @@ def too_few_stages(run: Evidence) -> Cause | None:
 
 
 def _small_objects(run: Evidence) -> Cause | None:
-    model = run.model
+    if (model := run.model).proposer:  # which has no window
+        return None
     boxes = [box for scene in run.job.split.scenes if not scene.is_crop for box in scene.objects]
     windows = np.array([model.window_for(box[2:]) for box in boxes]).reshape(-1, 2)
     scales = np.sort((windows / run.job.data.window).max(axis=1))

@@ -88,7 +88,7 @@ def find_suspects(model: Cascade, data: TrainingData, threads: int) -> Suspects 
     least = max(float(np.median(among_objects)) - SLACK, LEAST_CORRELATION)
 
     stages = model.stages[: math.ceil(STAGES_SHARE * len(model.stages))]
-    early = replace(model, stages=stages, margin=(0, 0), channel=None, refiner=None)
+    early = replace(model.without_networks(), stages=stages, margin=(0, 0), channel=None)
     detector = Detector(early, "cpu", threads, threshold=0, keep_parts=True)
     backgrounds, sizes = data.backgrounds, data.backgrounds.sizes.prod(axis=1)
     sample = np.arange(0, len(sizes), math.ceil(len(sizes) / IMAGES))

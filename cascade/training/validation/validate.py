@@ -27,6 +27,7 @@ WINDOWS_PER_PIXEL = 2.5
 MOST_HITS = 100_000  # a cascade that lets much through is measured on fewer images
 LEAST_IMAGES = 4
 TIGHT_IOU = 0.5  # a refiner fits the boxes, so it is judged more strictly than the stumps
+CLEARLY_WORSE = 0.05  # a few scenes cannot show a smaller difference in the misses
 FEW_BOXES = 30  # these say little about the range of sizes, so it gets more room
 
 
@@ -37,11 +38,9 @@ class Validated(NamedTuple):
     judged: list[Judged]  # our detector's boxes in each scene, at any score
 
 
-def object_sizes(scenes: Sequence[Scene], model: Cascade) -> tuple[Size, Size] | None:
-    """The range to scan, if the objects lie in scenes and so have the sizes that they will have."""
+def object_sizes(scenes: Sequence[Scene], model: Cascade) -> tuple[Size, Size]:
+    """The range to scan, from the objects in labelled scenes. Crops say nothing about it."""
     boxes = [box for scene in scenes if not scene.is_crop for box in scene.objects]
-    if 2 * len(boxes) < sum(len(scene.objects) for scene in scenes):
-        return None
     inner = (model.width - 2 * model.margin[0], model.height - 2 * model.margin[1])
     scales = sorted(widened(box, inner)[2] / inner[0] for box in boxes)
     # Small windows are most of a scan's time and of its false boxes, so the rarest are left out.
@@ -119,7 +118,7 @@ def validate(
     """The model with its thresholds, and its figures. The stumps and the refiner each run once."""
     if not held.scenes:
         return model, None
-    stumps, some, alone = replace(model, refiner=None), affordable(held, acceptance), None
+    stumps, some, alone = model.without_networks(), affordable(held, acceptance), None
     if sweeps := sweep_held_out(stumps, some, method._replace(both_merges=True), progress):
         ours, theirs = (measure(each, some) for each in sweeps)
         alone = Validated(some, ours, theirs, sweeps[0].judged_at(0))
@@ -134,8 +133,8 @@ def validate(
     if alone and alone.held.n_objects and not model.refiner.classes:
         before, after = _tight_misses(alone), _tight_misses(refined)
         change = f"the misses on held-out data from {before:.3f} to {after:.3f}"
-        if after > before and may_drop_refiner:
-            progress(Warn(f"the refiner is left out, since it takes {change}."))
-            return replace(model, refiner=None), alone
-        progress(Note(f"The refiner takes {change}."))
+        if after > before + (held.kind != "objects") * CLEARLY_WORSE and may_drop_refiner:
+            progress(Warn(f"the networks are left out, since they take {change}."))
+            return model.without_networks(), alone
+        progress(Note(f"The networks take {change}."))
     return replace(model, refiner=replace(model.refiner, threshold=ours.setting)), refined

@@ -7,8 +7,8 @@
 // clang-format on
 
 #include "cpu/kernels/fill.hpp"
+#include "cpu/kernels/learning.hpp"
 #include "cpu/kernels/overlap.hpp"
-#include "cpu/kernels/refiner.hpp"
 #include "cpu/kernels/samples.hpp"
 #include "cpu/kernels/scan.hpp"
 #include "cpu/kernels/screen.hpp"
@@ -27,6 +27,6 @@ const Kernels kKernels{CASCADE_TEXT(CASCADE_ISA),
                        search,
                        screen,
                        {find_suppressed<float>, find_suppressed<double>},
-                       &kRefinerKernels};
+                       &networks::kNetworkKernels};
 
 }  // namespace cascade::CASCADE_ISA

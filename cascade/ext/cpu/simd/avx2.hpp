@@ -5,6 +5,7 @@
 
 #include <cstdint>
 
+#define CASCADE_SIMD_AVX2
 #define CASCADE_SHUFFLES
 #define CASCADE_PACKING
 

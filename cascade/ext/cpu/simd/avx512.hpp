@@ -7,6 +7,7 @@
 
 #include <cstdint>
 
+#define CASCADE_SIMD_AVX512
 #define CASCADE_SHUFFLES
 #define CASCADE_PACKING
 

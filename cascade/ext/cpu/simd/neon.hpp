@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <cstring>
 
+#define CASCADE_SIMD_NEON
 #define CASCADE_SHUFFLES
 
 namespace cascade::neon {

@@ -1,0 +1,167 @@
+/* Candidates: the boxes that the proposer or the stumps hand to the refiner, and their merging. */
+#ifndef CASCADE_CANDIDATES_H
+#define CASCADE_CANDIDATES_H
+
+#include "layers.h"
+
+enum {
+  CASCADE_SUBPIXELS = 16,    /* the unit of a candidate's edges */
+  CASCADE_SHARE_ONE = 256,   /* 1, as an overlap, a context or a candidate's support */
+  CASCADE_CERTAIN = 65536,   /* 1, as a confidence */
+  CASCADE_BOX_OUTPUTS = 5,   /* the log odds, and a shift for each edge; classes follow */
+  CASCADE_SAME_HIT = 154,    /* candidates that overlap by more get one look */
+  CASCADE_SAME_OBJECT = 128, /* boxes that overlap by more are averaged */
+  CASCADE_LEAST_CONFIDENCE = 512
+};
+
+typedef struct {
+  int32_t edges[4];   /* left, top, right, bottom; whole pixels once cascade_refine() returns */
+  int32_t confidence; /* that it is an object; in the end, that it is one of its class */
+  int32_t label;
+  int32_t label_confidence;
+  int32_t odds;    /* the confidence as log2 of its odds; for a hit of the stumps, their sum */
+  int32_t support; /* the hits or cells behind it, each times its confidence */
+} cascade_candidate;
+
+/* 2 to the power of -x, for an output x >= 0, as a confidence. A parabola is within 0.3%. */
+static inline int32_t cascade_halved(int32_t x) {
+  const int32_t part = x % CASCADE_OUTPUT_ONE, whole = x / CASCADE_OUTPUT_ONE;
+  return whole > 16 ? 0 : (CASCADE_CERTAIN - 43 * part + 11 * part * part / 1024) >> whole;
+}
+
+/* log2 of x >= 1 as an output, with straight lines between the powers of two. */
+static inline int32_t cascade_log2(int32_t x) {
+  int32_t whole = 0;
+  while (x >> whole > 1) ++whole;
+  return (whole - 1) * CASCADE_OUTPUT_ONE + (int32_t)((int64_t)x * CASCADE_OUTPUT_ONE >> whole);
+}
+
+static inline int32_t cascade_confidence(int32_t odds) {
+  const int64_t rest = cascade_halved(odds < 0 ? -odds : odds);
+  return (int32_t)((odds < 0 ? rest : (int64_t)CASCADE_CERTAIN) * CASCADE_CERTAIN /
+                   (CASCADE_CERTAIN + rest));
+}
+
+/* Whether the intersection over union is above a share. */
+static inline int cascade_overlap_above(const int32_t* a, const int32_t* b, int32_t share) {
+  const int64_t w = (a[2] < b[2] ? a[2] : b[2]) - (a[0] > b[0] ? a[0] : b[0]);
+  const int64_t h = (a[3] < b[3] ? a[3] : b[3]) - (a[1] > b[1] ? a[1] : b[1]);
+  if (w <= 0 || h <= 0) return 0;
+  return w * h * CASCADE_SHARE_ONE > share * ((int64_t)(a[2] - a[0]) * (a[3] - a[1]) +
+                                              (int64_t)(b[2] - b[0]) * (b[3] - b[1]) - w * h);
+}
+
+/* Gives a candidate the odds and the edges that a network's last layer says. */
+static inline void cascade_move(const cascade_layer* last, const cascade_map* input,
+                                const uint8_t* corner, const cascade_picture* picture,
+                                cascade_candidate* candidate) {
+  int32_t* edges = candidate->edges;
+  const int64_t sides[2] = {edges[2] - edges[0], edges[3] - edges[1]};
+  const int64_t limits[2] = {picture->width, picture->height};
+  int32_t i;
+  for (i = 0; i < 4; ++i) {
+    const int64_t shift =
+        cascade_output(last, 1 + i, input, corner) * sides[i % 2] / CASCADE_OUTPUT_ONE;
+    edges[i] = (int32_t)cascade_clamp(edges[i] + shift, 0, limits[i % 2] * CASCADE_SUBPIXELS);
+  }
+  candidate->odds = cascade_output(last, 0, input, corner);
+  candidate->confidence = cascade_confidence(candidate->odds);
+  if (edges[2] - edges[0] < CASCADE_SUBPIXELS || edges[3] - edges[1] < CASCADE_SUBPIXELS)
+    candidate->confidence = 0;
+}
+
+/* ---- Before the refiner looks ---- */
+
+/* An order from left to right, in which only equal candidates tie. */
+static inline int cascade_is_before(const cascade_candidate* a, const cascade_candidate* b) {
+  int32_t i;
+  for (i = 0; i < 4; ++i)
+    if (a->edges[i] != b->edges[i]) return a->edges[i] < b->edges[i];
+  return a->odds != b->odds ? a->odds > b->odds : a->support > b->support;
+}
+
+/* Shell's sort, which needs no memory. */
+static inline void cascade_sort_by_place(cascade_candidate* candidates, int32_t count) {
+  int32_t gap = 1, i, at;
+  while (gap < count / 3) gap = 3 * gap + 1;
+  for (; gap; gap /= 3)
+    for (i = gap; i < count; ++i) {
+      const cascade_candidate one = candidates[i];
+      for (at = i; at >= gap && cascade_is_before(&one, &candidates[at - gap]); at -= gap)
+        candidates[at] = candidates[at - gap];
+      candidates[at] = one;
+    }
+}
+
+/* Drops each candidate that has a better one in nearly its place, which takes over its support.
+ * The result does not depend on the order in which they come. Returns the new count. */
+static inline int32_t cascade_thin(cascade_candidate* candidates, int32_t count) {
+  int32_t n_kept = 0, i, j;
+  cascade_sort_by_place(candidates, count);
+  /* Until the first look, `confidence` is free to hold a candidate's own support, and `label` to
+   * mark those that lose. */
+  for (i = 0; i < count; ++i) {
+    candidates[i].confidence = candidates[i].support;
+    candidates[i].label = 0;
+  }
+  for (i = 0; i < count; ++i) {
+    cascade_candidate* one = &candidates[i];
+    const int32_t middle = one->edges[0] + (one->edges[2] - one->edges[0]) / 2;
+    for (j = i + 1; j < count && candidates[j].edges[0] <= middle; ++j) {
+      cascade_candidate* other = &candidates[j];
+      cascade_candidate* loser = other->odds > one->odds ? one : other;
+      if (!cascade_overlap_above(one->edges, other->edges, CASCADE_SAME_HIT)) continue;
+      (loser == one ? other : one)->support += loser->confidence;
+      loser->label = 1;
+    }
+    if (!one->label) candidates[n_kept++] = *one;
+  }
+  return n_kept;
+}
+
+/* ---- After it has looked ---- */
+
+/* By falling confidence; equal ones keep their order. Returns how many are worth keeping. */
+static inline int32_t cascade_rank(cascade_candidate* candidates, int32_t count) {
+  int32_t n_kept = 0, i, at;
+  for (i = 0; i < count; ++i) {
+    const cascade_candidate one = candidates[i];
+    if (one.confidence < CASCADE_LEAST_CONFIDENCE) continue;
+    for (at = n_kept++; at && candidates[at - 1].confidence < one.confidence; --at)
+      candidates[at] = candidates[at - 1];
+    candidates[at] = one;
+  }
+  return n_kept;
+}
+
+/* Greedy NMS at `overlap`. Each survivor becomes the average of itself and those that overlap it
+ * closely. They count by their confidence, also toward the confidence in the survivor's class. */
+static inline int32_t cascade_merge(cascade_candidate* candidates, int32_t count, int32_t overlap) {
+  const int32_t same = overlap > CASCADE_SAME_OBJECT ? overlap : (int32_t)CASCADE_SAME_OBJECT;
+  int32_t first, i, edge;
+  count = cascade_rank(candidates, count);
+  for (first = 0; first < count; ++first) {
+    cascade_candidate* best = &candidates[first];
+    int64_t sums[4] = {0, 0, 0, 0}, weight = 0, agreement = 0, support = 0;
+    int32_t n_left = first + 1;
+    for (i = first; i < count; ++i) {
+      const cascade_candidate* one = &candidates[i];
+      if (i > first && !cascade_overlap_above(best->edges, one->edges, overlap)) {
+        candidates[n_left++] = *one;
+      } else if (i == first || cascade_overlap_above(best->edges, one->edges, same)) {
+        for (edge = 0; edge < 4; ++edge) sums[edge] += (int64_t)one->confidence * one->edges[edge];
+        if (one->label == best->label)
+          agreement += (int64_t)one->confidence * one->label_confidence;
+        weight += one->confidence;
+        support += one->support;
+      }
+    }
+    for (edge = 0; edge < 4; ++edge) best->edges[edge] = (int32_t)(sums[edge] / weight);
+    best->label_confidence = (int32_t)(agreement / weight);
+    best->support = (int32_t)cascade_clamp(support, 1, (int32_t)1 << 30);
+    count = n_left;
+  }
+  return count;
+}
+
+#endif

@@ -1,0 +1,219 @@
+"""From the scenes to a model's networks: first whatever proposes, then the refiner."""
+
+import math
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cascade.data.mosaic import mosaics
+from cascade.data.scene import Scene, has_scenes, objects_of, usual_side
+from cascade.detection.channel import has_colour, scanned_pixels
+from cascade.detection.networks import ProposerRun, distinct_edges
+from cascade.media.images import Decoded, to_grey
+from cascade.model.networks import LEAST_SIZE, LEVEL_LEAST, OUTPUT_ONE, SHARE_ONE, Proposer, Refiner
+from cascade.model.value import Cascade
+from cascade.progress import Note, Progress, Step
+from cascade.training.networks import proposing
+from cascade.training.networks.descent import NO_CANDIDATES, Descent
+from cascade.training.networks.poses import Poses, poses_of
+from cascade.training.networks.recipe import PROPOSER, REFINER, Design
+from cascade.training.networks.sheets import Sheet, Sheets
+from cascade.training.options import Options
+from cascade.training.seeds import Use, stream
+from cascade.training.split import Split
+from cascade.units import count
+
+# As log2 of the odds: the least confidence of a candidate, and of one that the refiner learns from.
+LEAST_ODDS, LEAST_ODDS_TO_LEARN = -3 * OUTPUT_ONE, -4 * OUTPUT_ONE
+OVERLAP, SUPPORT = 0.45, 1.0
+SUPPORT_OF_STUMPS, LOOKS_AFTER_STUMPS = 0.5, 2  # their candidates fit less well, and say less
+# Candidates are the refiner's hard examples. They come from as many sheets as this work allows.
+CANDIDATE_WORK = 60e9
+LEAST_PASTED, PASTED_PER_SCENE = 2000, 16
+AMPLE_OBJECTS = 120  # fewer get fewer steps, down to a half
+USUAL_TURN = 14  # the option's value for which the recipes are written
+
+
+def are_in_colour(scenes: Sequence[Scene]) -> bool:
+    """Whether at least half of a sample is."""
+    sample = scenes[:: max(1, len(scenes) // 7)]
+    return 2 * sum(has_colour(scene.colour()) for scene in sample) >= len(sample)
+
+
+def scenes_to_learn(split: Split, stumps: Cascade, seed: int) -> list[Scene]:
+    """The labelled scenes, the crops pasted on backgrounds, and the backgrounds."""
+    scenes = [scene for scene in split.scenes if not scene.is_crop]
+    if crops := objects_of(scene for scene in split.scenes if scene.is_crop):
+        random, window = stream(seed, Use.PASTING), (stumps.width, stumps.height)
+        n_pasted = len(crops) if scenes else max(len(crops), LEAST_PASTED)
+        chosen = [crops[number] for number in np.resize(random.permutation(len(crops)), n_pasted)]
+        backdrops = split.backgrounds or [scene for scene in scenes if not scene.regions]
+        scenes += mosaics(chosen, PASTED_PER_SCENE, window, random, backdrops)
+    return scenes + split.backgrounds
+
+
+class NetworkJob:
+    """Trains the networks for `stumps`, whose stages it needs only at the end.
+
+    `classes` is empty unless several are to be told apart. The threshold is left to validation.
+    """
+
+    def __init__(
+        self, stumps: Cascade, split: Split, classes: tuple[str, ...], options: Options, memory: int
+    ) -> None:
+        self._split, self._classes, self._options = split, classes, options
+        self._scenes = scenes_to_learn(split, stumps, options.seed)
+        self._from_crops = not has_scenes(split.scenes)
+        # Colour would tell crops from grey backgrounds, and nothing else.
+        in_colour = are_in_colour(split.scenes) and (
+            not self._from_crops or are_in_colour(split.backgrounds or split.scenes)
+        )
+        self.sheets = Sheets(self._scenes, classes, in_colour, memory)
+        self._channels, self._threads = 3 if in_colour else 1, 1
+        self._least = max(self.sheets.sizes.least, LEAST_SIZE)
+        size = sorted((scene.size for scene in split.scenes), key=math.prod)[len(split.scenes) // 2]
+        self._dense_work = _dense_work(math.prod(size), self._least)
+        self._stumps_may_propose = self._from_crops or (
+            bool(split.held.n_objects) and proposing.scan_work(stumps, size) < self._dense_work
+        )
+        self._poses, self._proposer = Poses([0], []), list[Proposer]()
+        self._first_part = self._start()
+
+    def _start(self) -> Iterator[Step]:
+        """The work that needs no stumps."""
+        for done in self.sheets.read(self._options.seed, self._threads):
+            yield Step("Reading scenes in colour", done, len(self._scenes))
+        options = self._options
+        self._poses = poses_of(self.sheets.all, len(self._classes), options.mirror, options.turn)
+        if not self._stumps_may_propose:
+            yield from self._train_proposer()
+
+    @contextmanager
+    def head_start(self, threads: int) -> Iterator[None]:
+        """Works on this many threads beside the block, as far as it gets."""
+        ended, self._threads = threading.Event(), threads
+
+        def work() -> None:
+            while not ended.is_set() and next(self._first_part, None):
+                pass
+
+        with ThreadPoolExecutor(1) as beside:
+            working = beside.submit(work)
+            try:
+                yield
+            finally:
+                ended.set()
+        working.result()
+
+    def finish(self, stumps: Cascade, threads: int, progress: Progress) -> Cascade:
+        """The model with its networks. The threads do not change them."""
+        self._threads = threads
+        for step in self._first_part:
+            progress(step)
+        progress(Note(f"Networks: they learn the objects {self._poses}"))
+        settings = {"overlap": round(OVERLAP * SHARE_ONE), "taps": 4}
+        if self._stumps_may_propose and (trial := self._try_stumps(stumps)):
+            how = trial.proposer
+            stages = f"{how.stages} of {count(len(stumps.stages), 'stage')}"
+            progress(Note(f"Candidates: from {stages}, covering {trial.cover:.0%} of the objects"))
+            settings |= {"stages": how.stages, "reach": how.reach, "looks": LOOKS_AFTER_STUMPS}
+            proposer, support = None, SUPPORT_OF_STUMPS
+            candidates = self._candidates(lambda sheet: self._stump_candidates(how, sheet))
+        else:
+            for step in () if self._proposer else self._train_proposer():
+                progress(step)
+            (proposer,), support = self._proposer, SUPPORT
+            settings["looks"] = 1
+            run = ProposerRun(replace(proposer, least_odds=LEAST_ODDS_TO_LEARN), threads)
+            candidates = self._candidates(lambda sheet: _dense_candidates(run, sheet))
+
+        descent = self._descent(REFINER, self._options.refiner_steps, Use.REFINER, candidates)
+        for step in self._descend(descent):
+            progress(step)
+        refiner = Refiner(
+            descent.layers(),
+            self._channels,
+            REFINER.side,
+            classes=self._classes,
+            context=round(descent.design.recipe.context * SHARE_ONE),
+            support=round(support * SHARE_ONE),
+            **settings,
+        )
+        side = None if self._from_crops else usual_side(self._split.scenes)
+        return replace(stumps, proposer=proposer, refiner=refiner, scene_side=side)
+
+    def _try_stumps(self, stumps: Cascade) -> proposing.Trial | None:
+        """Crops have no scenes to train a proposer on, so for them the stumps always propose."""
+        held = self._scenes if self._from_crops else self._split.held.scenes
+        scenes = [scene for scene in held if scene.boxes]
+        most_work = math.inf if self._from_crops else self._dense_work
+        trial = proposing.choose_stages(stumps, scenes, most_work, self._threads)
+        is_good = trial.cover >= proposing.ENOUGH_COVER and trial.work < most_work
+        return trial if is_good or self._from_crops else None
+
+    def _train_proposer(self) -> Iterator[Step]:
+        descent = self._descent(PROPOSER, self._options.proposer_steps, Use.PROPOSER)
+        yield from self._descend(descent)
+        least, largest = self._least, max(self.sheets.sizes.largest, self._least)
+        self._proposer = [Proposer(descent.layers(), self._channels, least, largest, LEAST_ODDS)]
+
+    def _descent(
+        self,
+        design: Design,
+        n_steps: int,
+        use: Use,
+        candidates: NDArray[np.float32] = NO_CANDIDATES,
+    ) -> Descent:
+        options, recipe = self._options, design.recipe
+        n_objects = sum(len(scene.objects) for scene in self._split.scenes)
+        n_steps = math.ceil(n_steps * min(max(n_objects / AMPLE_OBJECTS, 0.5), 1))
+        colours = {
+            name: getattr(recipe, name) * options.colour_change
+            for name in ("tint", "light", "haze", "saturation")
+        }
+        recipe = recipe._replace(
+            **colours,
+            turn=recipe.turn * min(options.turn, 45) / USUAL_TURN,
+            paste=options.paste,
+            context=1 if self._from_crops else recipe.context,  # crops have no surroundings
+        )
+        design, random = design._replace(recipe=recipe), stream(options.seed, use)
+        return Descent(design, self.sheets.all, self._poses, n_steps, random, candidates)
+
+    def _descend(self, descent: Descent) -> Iterator[Step]:
+        while not descent.is_done:
+            descent.go_on(self._threads)
+            self.sheets.release()
+            yield Step(f"Training the {descent.design.name}", descent.n_done, descent.n_steps)
+
+    def _candidates(self, edges_in: Callable[[Sheet], NDArray[np.float64]]) -> NDArray[np.float32]:
+        """Rows of a sheet's number and four edges."""
+        rows, work, sheets = [], 0.0, self.sheets.all
+        for number in stream(self._options.seed, Use.CANDIDATES).permutation(len(sheets)):
+            edges = edges_in(sheet := sheets[number])
+            self.sheets.release()
+            rows.append(np.column_stack([np.full(len(edges), number), edges]))
+            work += _dense_work(math.prod(sheet.levels[0].shape[:2]), sheet.least)
+            if work > CANDIDATE_WORK:
+                break
+        return np.vstack(rows).astype(np.float32)
+
+    def _stump_candidates(self, how: proposing.StumpProposer, sheet: Sheet) -> NDArray[np.float64]:
+        pixels = sheet.levels[0]
+        picture = Decoded(to_grey(pixels), pixels if self._channels == 3 else None)
+        return how.edges(scanned_pixels(picture, how.model), sheet.least / self.sheets.sizes.least)
+
+
+def _dense_work(n_pixels: int, least: float) -> float:
+    """Of a proposer's levels, each of which has a quarter of the pixels of the one before."""
+    return proposing.PIXEL_WORK * n_pixels * LEVEL_LEAST * LEVEL_LEAST / (least * least) * 4 / 3
+
+
+def _dense_candidates(run: ProposerRun, sheet: Sheet) -> NDArray[np.float64]:
+    least = max(round(sheet.least), LEAST_SIZE)
+    return distinct_edges(run.candidates(sheet.levels[0], least, round(sheet.largest)))
