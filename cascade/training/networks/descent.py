@@ -35,7 +35,7 @@ class Descent:
         earlier: Weights | None = None,
     ) -> None:
         select_instruction_set()
-        channels = sheets[0].levels[0].shape[2]
+        self.channels = channels = sheets[0].levels[0].shape[2]
         self.design, self.n_steps, self.n_done = design, n_steps, 0
         self._n_classes = 0 if design.is_dense else len(poses.keeping_class)
         start = earlier or untrained(design.shapes, channels, design.first_odds, random)

@@ -119,6 +119,13 @@ def _parts(sheet: Sheet, n_pixels: int, random: np.random.Generator) -> Iterator
         yield _part(halved(sheet, times), centre / 2**times, side)
 
 
+def cut(sheet: Sheet, halvings: int, n_pixels: int, random: np.random.Generator) -> list[Sheet]:
+    """A whole sheet, shrunk. If it would still have more than `n_pixels`, some parts of it."""
+    if math.prod(sheet.levels[0].shape[:2]) >> 2 * halvings <= n_pixels:
+        return [halved(sheet, halvings)]
+    return list(_parts(sheet, n_pixels, random))
+
+
 def _share(needs: list[int]) -> int:
     """The most pixels that a scene may keep. What the small ones leave goes to the others."""
     room = ALL_PIXELS
@@ -148,10 +155,10 @@ class Sheets:
         """Fills `all`, and counts the scenes as it goes."""
         threads = min(threads, DECODED_PIXELS // max(scene.n_pixels for scene in self._scenes))
         numbered = list(enumerate(self._scenes))
-        cut = map_ahead(lambda pair: self._cut(*pair, seed), numbered, threads * (threads > 1))
+        done = map_ahead(lambda pair: self._cut(*pair, seed), numbered, threads * (threads > 1))
         try:
             with tempfile.TemporaryFile() as file:
-                for number, sheets in enumerate(cut, 1):
+                for number, sheets in enumerate(done, 1):
                     for sheet in sheets if self._spills else ():
                         file.writelines(level.data for level in sheet.levels)
                         sheet.levels[:] = [
@@ -171,9 +178,7 @@ class Sheets:
     def _cut(self, number: int, scene: Scene, seed: int) -> list[Sheet]:
         pixels = scene.colour() if self._in_colour else scene.grey()
         sheet = whole_sheet(pixels, scene, self._classes, self.sizes)
-        if scene.n_pixels >> 2 * self.sizes.halvings <= self._share:
-            return [halved(sheet, self.sizes.halvings)]
-        return list(_parts(sheet, self._share, np.random.default_rng([seed, number])))
+        return cut(sheet, self.sizes.halvings, self._share, np.random.default_rng([seed, number]))
 
     def _point_into(self, mapped: mmap.mmap) -> None:
         self._mapped, start = [mapped], 0

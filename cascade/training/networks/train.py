@@ -22,7 +22,7 @@ from cascade.training.networks import proposing
 from cascade.training.networks.descent import NO_CANDIDATES, Descent
 from cascade.training.networks.poses import Poses, poses_of
 from cascade.training.networks.recipe import PROPOSER, REFINER, Design
-from cascade.training.networks.sheets import Sheet, Sheets
+from cascade.training.networks.sheets import ObjectSizes, Sheet, Sheets
 from cascade.training.options import Options
 from cascade.training.seeds import Use, stream
 from cascade.training.split import Split
@@ -57,6 +57,47 @@ def scenes_to_learn(split: Split, stumps: Cascade, seed: int) -> list[Scene]:
     return scenes + split.backgrounds
 
 
+def adjusted(design: Design, options: Options, from_crops: bool = False) -> Design:
+    """With examples that vary as the options say."""
+    recipe = design.recipe
+    colours = {
+        name: getattr(recipe, name) * options.colour_change
+        for name in ("tint", "light", "haze", "saturation")
+    }
+    recipe = recipe._replace(
+        **colours,
+        turn=recipe.turn * min(options.turn, 45) / USUAL_TURN,
+        paste=options.paste,
+        context=1 if from_crops else recipe.context,  # crops have no surroundings
+    )
+    return design._replace(recipe=recipe)
+
+
+def proposer_of(descent: Descent, sizes: ObjectSizes) -> Proposer:
+    least = max(sizes.least, LEAST_SIZE)
+    largest = max(sizes.largest, least)
+    return Proposer(descent.layers(), descent.channels, least, largest, LEAST_ODDS)
+
+
+def refiner_of(
+    descent: Descent, classes: tuple[str, ...], stumps: proposing.StumpProposer | None = None
+) -> Refiner:
+    """For the candidates of these stumps, or else of a proposer."""
+    return Refiner(
+        descent.layers(),
+        descent.channels,
+        descent.design.side,
+        stages=stumps.stages if stumps else 0,
+        classes=classes,
+        context=round(descent.design.recipe.context * SHARE_ONE),
+        taps=4,
+        looks=LOOKS_AFTER_STUMPS if stumps else 1,
+        reach=stumps.reach if stumps else 0,
+        overlap=round(OVERLAP * SHARE_ONE),
+        support=round((SUPPORT_OF_STUMPS if stumps else SUPPORT) * SHARE_ONE),
+    )
+
+
 class NetworkJob:
     """Trains the networks for `stumps`, whose stages it needs only at the end.
 
@@ -75,9 +116,9 @@ class NetworkJob:
         )
         self.sheets = Sheets(self._scenes, classes, in_colour, memory)
         self._channels, self._threads = 3 if in_colour else 1, 1
-        self._least = max(self.sheets.sizes.least, LEAST_SIZE)
+        least = max(self.sheets.sizes.least, LEAST_SIZE)
         size = sorted((scene.size for scene in split.scenes), key=math.prod)[len(split.scenes) // 2]
-        self._dense_work = _dense_work(math.prod(size), self._least)
+        self._dense_work = dense_work(math.prod(size), least)
         self._stumps_may_propose = self._from_crops or (
             bool(split.held.n_objects) and proposing.scan_work(stumps, size) < self._dense_work
         )
@@ -116,34 +157,22 @@ class NetworkJob:
         for step in self._first_part:
             progress(step)
         progress(Note(f"Networks: they learn the objects {self._poses}"))
-        settings = {"overlap": round(OVERLAP * SHARE_ONE), "taps": 4}
-        if self._stumps_may_propose and (trial := self._try_stumps(stumps)):
-            how = trial.proposer
+        trial = self._try_stumps(stumps) if self._stumps_may_propose else None
+        if trial:
+            how, proposer = trial.proposer, None
             stages = f"{how.stages} of {count(len(stumps.stages), 'stage')}"
             progress(Note(f"Candidates: from {stages}, covering {trial.cover:.0%} of the objects"))
-            settings |= {"stages": how.stages, "reach": how.reach, "looks": LOOKS_AFTER_STUMPS}
-            proposer, support = None, SUPPORT_OF_STUMPS
             candidates = self._candidates(lambda sheet: self._stump_candidates(how, sheet))
         else:
             for step in () if self._proposer else self._train_proposer():
                 progress(step)
-            (proposer,), support = self._proposer, SUPPORT
-            settings["looks"] = 1
-            run = ProposerRun(replace(proposer, least_odds=LEAST_ODDS_TO_LEARN), threads)
-            candidates = self._candidates(lambda sheet: _dense_candidates(run, sheet))
+            (proposer,) = self._proposer
+            candidates = self._candidates(dense_candidates(proposer, threads))
 
         descent = self._descent(REFINER, self._options.refiner_steps, Use.REFINER, candidates)
         for step in self._descend(descent):
             progress(step)
-        refiner = Refiner(
-            descent.layers(),
-            self._channels,
-            REFINER.side,
-            classes=self._classes,
-            context=round(descent.design.recipe.context * SHARE_ONE),
-            support=round(support * SHARE_ONE),
-            **settings,
-        )
+        refiner = refiner_of(descent, self._classes, trial.proposer if trial else None)
         side = None if self._from_crops else usual_side(self._split.scenes)
         return replace(stumps, proposer=proposer, refiner=refiner, scene_side=side)
 
@@ -159,8 +188,7 @@ class NetworkJob:
     def _train_proposer(self) -> Iterator[Step]:
         descent = self._descent(PROPOSER, self._options.proposer_steps, Use.PROPOSER)
         yield from self._descend(descent)
-        least, largest = self._least, max(self.sheets.sizes.largest, self._least)
-        self._proposer = [Proposer(descent.layers(), self._channels, least, largest, LEAST_ODDS)]
+        self._proposer = [proposer_of(descent, self.sheets.sizes)]
 
     def _descent(
         self,
@@ -169,20 +197,10 @@ class NetworkJob:
         use: Use,
         candidates: NDArray[np.float32] = NO_CANDIDATES,
     ) -> Descent:
-        options, recipe = self._options, design.recipe
         n_objects = sum(len(scene.objects) for scene in self._split.scenes)
         n_steps = math.ceil(n_steps * min(max(n_objects / AMPLE_OBJECTS, 0.5), 1))
-        colours = {
-            name: getattr(recipe, name) * options.colour_change
-            for name in ("tint", "light", "haze", "saturation")
-        }
-        recipe = recipe._replace(
-            **colours,
-            turn=recipe.turn * min(options.turn, 45) / USUAL_TURN,
-            paste=options.paste,
-            context=1 if self._from_crops else recipe.context,  # crops have no surroundings
-        )
-        design, random = design._replace(recipe=recipe), stream(options.seed, use)
+        design = adjusted(design, self._options, self._from_crops)
+        random = stream(self._options.seed, use)
         return Descent(design, self.sheets.all, self._poses, n_steps, random, candidates)
 
     def _descend(self, descent: Descent) -> Iterator[Step]:
@@ -198,7 +216,7 @@ class NetworkJob:
             edges = edges_in(sheet := sheets[number])
             self.sheets.release()
             rows.append(np.column_stack([np.full(len(edges), number), edges]))
-            work += _dense_work(math.prod(sheet.levels[0].shape[:2]), sheet.least)
+            work += dense_work(math.prod(sheet.levels[0].shape[:2]), sheet.least)
             if work > CANDIDATE_WORK:
                 break
         return np.vstack(rows).astype(np.float32)
@@ -209,11 +227,17 @@ class NetworkJob:
         return how.edges(scanned_pixels(picture, how.model), sheet.least / self.sheets.sizes.least)
 
 
-def _dense_work(n_pixels: int, least: float) -> float:
+def dense_work(n_pixels: int, least: float) -> float:
     """Of a proposer's levels, each of which has a quarter of the pixels of the one before."""
     return proposing.PIXEL_WORK * n_pixels * LEVEL_LEAST * LEVEL_LEAST / (least * least) * 4 / 3
 
 
-def _dense_candidates(run: ProposerRun, sheet: Sheet) -> NDArray[np.float64]:
-    least = max(round(sheet.least), LEAST_SIZE)
-    return distinct_edges(run.candidates(sheet.levels[0], least, round(sheet.largest)))
+def dense_candidates(proposer: Proposer, threads: int) -> Callable[[Sheet], NDArray[np.float64]]:
+    """Gives the edges of the candidates in a sheet that the refiner learns from."""
+    run = ProposerRun(replace(proposer, least_odds=LEAST_ODDS_TO_LEARN), threads)
+
+    def edges_in(sheet: Sheet) -> NDArray[np.float64]:
+        least = max(round(sheet.least), LEAST_SIZE)
+        return distinct_edges(run.candidates(sheet.levels[0], least, round(sheet.largest)))
+
+    return edges_in
