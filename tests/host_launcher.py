@@ -50,7 +50,12 @@ def _make(name, flags, inputs, depends_on=()):
 def build(sanitized=False, replacement=None):
     """The module's path. `replacement` is a file to compile in place of the one of its name."""
     headers = sorted(
-        [*EXT.glob("core/*"), *EXT.glob("common/*"), *EXT.glob("cuda/*.*h*"), *LAUNCHER.glob("*.h")]
+        [
+            *EXT.glob("core/**/*.h*"),
+            *EXT.glob("common/*"),
+            *EXT.glob("cuda/*.*h*"),
+            *LAUNCHER.glob("*.h"),
+        ]
     )
     module_flags = ["-DCASCADE_HOST_LAUNCHER", '-DCASCADE_BUILT_WITH="the host launcher"']
     kernel_flags = ["-O1", "-g1", *SANITIZERS] if sanitized else ["-O2"]

@@ -24,26 +24,26 @@ typedef struct {
 } cascade_candidate;
 
 /* 2 to the power of -x, for an output x >= 0, as a confidence. A parabola is within 0.3%. */
-static inline int32_t cascade_halved(int32_t x) {
+CASCADE_FUNCTION int32_t cascade_halved(int32_t x) {
   const int32_t part = x % CASCADE_OUTPUT_ONE, whole = x / CASCADE_OUTPUT_ONE;
   return whole > 16 ? 0 : (CASCADE_CERTAIN - 43 * part + 11 * part * part / 1024) >> whole;
 }
 
 /* log2 of x >= 1 as an output, with straight lines between the powers of two. */
-static inline int32_t cascade_log2(int32_t x) {
+CASCADE_FUNCTION int32_t cascade_log2(int32_t x) {
   int32_t whole = 0;
   while (x >> whole > 1) ++whole;
   return (whole - 1) * CASCADE_OUTPUT_ONE + (int32_t)((int64_t)x * CASCADE_OUTPUT_ONE >> whole);
 }
 
-static inline int32_t cascade_confidence(int32_t odds) {
+CASCADE_FUNCTION int32_t cascade_confidence(int32_t odds) {
   const int64_t rest = cascade_halved(odds < 0 ? -odds : odds);
   return (int32_t)((odds < 0 ? rest : (int64_t)CASCADE_CERTAIN) * CASCADE_CERTAIN /
                    (CASCADE_CERTAIN + rest));
 }
 
 /* Whether the intersection over union is above a share. */
-static inline int cascade_overlap_above(const int32_t* a, const int32_t* b, int32_t share) {
+CASCADE_FUNCTION int cascade_overlap_above(const int32_t* a, const int32_t* b, int32_t share) {
   const int64_t w = (a[2] < b[2] ? a[2] : b[2]) - (a[0] > b[0] ? a[0] : b[0]);
   const int64_t h = (a[3] < b[3] ? a[3] : b[3]) - (a[1] > b[1] ? a[1] : b[1]);
   if (w <= 0 || h <= 0) return 0;
@@ -52,9 +52,9 @@ static inline int cascade_overlap_above(const int32_t* a, const int32_t* b, int3
 }
 
 /* Gives a candidate the odds and the edges that a network's last layer says. */
-static inline void cascade_move(const cascade_layer* last, const cascade_map* input,
-                                const uint8_t* corner, const cascade_picture* picture,
-                                cascade_candidate* candidate) {
+CASCADE_FUNCTION void cascade_move(const cascade_layer* last, const cascade_map* input,
+                                   const uint8_t* corner, const cascade_picture* picture,
+                                   cascade_candidate* candidate) {
   int32_t* edges = candidate->edges;
   const int64_t sides[2] = {edges[2] - edges[0], edges[3] - edges[1]};
   const int64_t limits[2] = {picture->width, picture->height};
@@ -73,7 +73,7 @@ static inline void cascade_move(const cascade_layer* last, const cascade_map* in
 /* ---- Before the refiner looks ---- */
 
 /* An order from left to right, in which only equal candidates tie. */
-static inline int cascade_is_before(const cascade_candidate* a, const cascade_candidate* b) {
+CASCADE_FUNCTION int cascade_is_before(const cascade_candidate* a, const cascade_candidate* b) {
   int32_t i;
   for (i = 0; i < 4; ++i)
     if (a->edges[i] != b->edges[i]) return a->edges[i] < b->edges[i];
@@ -81,7 +81,7 @@ static inline int cascade_is_before(const cascade_candidate* a, const cascade_ca
 }
 
 /* Shell's sort, which needs no memory. */
-static inline void cascade_sort_by_place(cascade_candidate* candidates, int32_t count) {
+CASCADE_FUNCTION void cascade_sort_by_place(cascade_candidate* candidates, int32_t count) {
   int32_t gap = 1, i, at;
   while (gap < count / 3) gap = 3 * gap + 1;
   for (; gap; gap /= 3)
@@ -95,7 +95,7 @@ static inline void cascade_sort_by_place(cascade_candidate* candidates, int32_t 
 
 /* Drops each candidate that has a better one in nearly its place, which takes over its support.
  * The result does not depend on the order in which they come. Returns the new count. */
-static inline int32_t cascade_thin(cascade_candidate* candidates, int32_t count) {
+CASCADE_FUNCTION int32_t cascade_thin(cascade_candidate* candidates, int32_t count) {
   int32_t n_kept = 0, i, j;
   cascade_sort_by_place(candidates, count);
   /* Until the first look, `confidence` is free to hold a candidate's own support, and `label` to
@@ -122,7 +122,7 @@ static inline int32_t cascade_thin(cascade_candidate* candidates, int32_t count)
 /* ---- After it has looked ---- */
 
 /* By falling confidence; equal ones keep their order. Returns how many are worth keeping. */
-static inline int32_t cascade_rank(cascade_candidate* candidates, int32_t count) {
+CASCADE_FUNCTION int32_t cascade_rank(cascade_candidate* candidates, int32_t count) {
   int32_t n_kept = 0, i, at;
   for (i = 0; i < count; ++i) {
     const cascade_candidate one = candidates[i];
@@ -134,31 +134,50 @@ static inline int32_t cascade_rank(cascade_candidate* candidates, int32_t count)
   return n_kept;
 }
 
-/* Greedy NMS at `overlap`. Each survivor becomes the average of itself and those that overlap it
- * closely. They count by their confidence, also toward the confidence in the survivor's class. */
-static inline int32_t cascade_merge(cascade_candidate* candidates, int32_t count, int32_t overlap) {
+/* The sums over a survivor of NMS and the boxes that overlap it closely. */
+typedef struct {
+  int64_t edges[4], weight, agreement, support;
+} cascade_average;
+
+/* A box counts by its confidence, also toward the confidence in the survivor's class. `one` is the
+ * survivor itself, or a box that it suppressed at `overlap`. */
+CASCADE_FUNCTION void cascade_add_if_close(cascade_average* sums, const cascade_candidate* best,
+                                           const cascade_candidate* one, int32_t overlap) {
   const int32_t same = overlap > CASCADE_SAME_OBJECT ? overlap : (int32_t)CASCADE_SAME_OBJECT;
-  int32_t first, i, edge;
+  int32_t edge;
+  if (one != best && !cascade_overlap_above(best->edges, one->edges, same)) return;
+  for (edge = 0; edge < 4; ++edge) sums->edges[edge] += (int64_t)one->confidence * one->edges[edge];
+  if (one->label == best->label)
+    sums->agreement += (int64_t)one->confidence * one->label_confidence;
+  sums->weight += one->confidence;
+  sums->support += one->support;
+}
+
+CASCADE_FUNCTION void cascade_take_average(const cascade_average* sums, cascade_candidate* best) {
+  int32_t edge;
+  for (edge = 0; edge < 4; ++edge) best->edges[edge] = (int32_t)(sums->edges[edge] / sums->weight);
+  best->label_confidence = (int32_t)(sums->agreement / sums->weight);
+  best->support = (int32_t)cascade_clamp(sums->support, 1, (int32_t)1 << 30);
+}
+
+/* Greedy NMS at `overlap`. Each survivor becomes the average of itself and those close to it. */
+CASCADE_FUNCTION int32_t cascade_merge(cascade_candidate* candidates, int32_t count,
+                                       int32_t overlap) {
+  int32_t first, i;
   count = cascade_rank(candidates, count);
   for (first = 0; first < count; ++first) {
     cascade_candidate* best = &candidates[first];
-    int64_t sums[4] = {0, 0, 0, 0}, weight = 0, agreement = 0, support = 0;
+    cascade_average sums = {{0, 0, 0, 0}, 0, 0, 0};
     int32_t n_left = first + 1;
     for (i = first; i < count; ++i) {
       const cascade_candidate* one = &candidates[i];
       if (i > first && !cascade_overlap_above(best->edges, one->edges, overlap)) {
         candidates[n_left++] = *one;
-      } else if (i == first || cascade_overlap_above(best->edges, one->edges, same)) {
-        for (edge = 0; edge < 4; ++edge) sums[edge] += (int64_t)one->confidence * one->edges[edge];
-        if (one->label == best->label)
-          agreement += (int64_t)one->confidence * one->label_confidence;
-        weight += one->confidence;
-        support += one->support;
+      } else {
+        cascade_add_if_close(&sums, best, one, overlap);
       }
     }
-    for (edge = 0; edge < 4; ++edge) best->edges[edge] = (int32_t)(sums[edge] / weight);
-    best->label_confidence = (int32_t)(agreement / weight);
-    best->support = (int32_t)cascade_clamp(support, 1, (int32_t)1 << 30);
+    cascade_take_average(&sums, best);
     count = n_left;
   }
   return count;

@@ -10,6 +10,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A GPU calls the steps for one pixel or one candidate, in loops of its own. */
+#ifdef __CUDACC__
+#define CASCADE_FUNCTION static inline __host__ __device__
+#else
+#define CASCADE_FUNCTION static inline
+#endif
+
 enum {
   CASCADE_OUTPUT_ONE = 1024, /* 1, as an output of a network */
   CASCADE_SCALE_BITS = 22,   /* the fraction of a layer's scales */
@@ -48,31 +55,31 @@ typedef struct {
   const int32_t* rows;    /* taps of them */
 } cascade_sampling;
 
-static inline int64_t cascade_clamp(int64_t value, int64_t least, int64_t most) {
+CASCADE_FUNCTION int64_t cascade_clamp(int64_t value, int64_t least, int64_t most) {
   return value > most ? most : value < least ? least : value;
 }
 
 /* The taps for a pixel that spans `step` 65536ths of the picture's pixels. */
-static inline int32_t cascade_taps_for(int64_t step, int32_t most) {
+CASCADE_FUNCTION int32_t cascade_taps_for(int64_t step, int32_t most) {
   const int64_t taps = (step * 3 / 4 + 65535) >> 16;
   return (int32_t)cascade_clamp(taps < 2 ? 2 : taps, 1, most);
 }
 
 /* Where taps fall along one axis: a pixel's number, or -1 outside the picture. */
-static inline void cascade_place_taps(int64_t first, int64_t step, int32_t count, int32_t size,
-                                      int32_t* places) {
+CASCADE_FUNCTION void cascade_place_taps(int64_t first, int64_t step, int32_t count, int32_t size,
+                                         int32_t* places) {
   int32_t i;
   for (i = 0; i < count; ++i, first += step)
     places[i] = first < 0 || first >> 16 >= size ? -1 : (int32_t)(first >> 16);
 }
 
 /* cv2's grey. It leaves a grey pixel as it is. */
-static inline int32_t cascade_grey_of(int32_t blue, int32_t green, int32_t red) {
+CASCADE_FUNCTION int32_t cascade_grey_of(int32_t blue, int32_t green, int32_t red) {
   return (3735 * blue + 19235 * green + 9798 * red + 16384) >> 15;
 }
 
-static inline void cascade_sample_row(const cascade_picture* picture, const cascade_sampling* how,
-                                      uint8_t* out) {
+CASCADE_FUNCTION void cascade_sample_row(const cascade_picture* picture,
+                                         const cascade_sampling* how, uint8_t* out) {
   const int32_t taps = how->taps;
   int32_t x, i, j, channel;
   for (x = 0; x < how->width * taps; x += taps) {
@@ -97,8 +104,8 @@ static inline void cascade_sample_row(const cascade_picture* picture, const casc
 }
 
 /* One output of a layer, times 2^CASCADE_SCALE_BITS, for the kernel that starts at `corner`. */
-static inline int64_t cascade_neuron(const cascade_layer* layer, int32_t output,
-                                     const cascade_map* input, const uint8_t* corner) {
+CASCADE_FUNCTION int64_t cascade_neuron(const cascade_layer* layer, int32_t output,
+                                        const cascade_map* input, const uint8_t* corner) {
   const int32_t run = layer->kernel * input->channels;
   const int8_t* weights = layer->weights + output * layer->kernel * run;
   int32_t sum = layer->biases[output], y, i;
@@ -107,25 +114,28 @@ static inline int64_t cascade_neuron(const cascade_layer* layer, int32_t output,
   return (int64_t)sum * layer->scales[output];
 }
 
-/* A hidden layer's activations at `columns` x `rows` places, as [y][x][output]. */
-static inline void cascade_convolve(const cascade_layer* layer, const cascade_map* input,
-                                    int32_t columns, int32_t rows, uint8_t* result) {
+/* What the ReLU makes of such an output. */
+CASCADE_FUNCTION uint8_t cascade_activation(int64_t value) {
   const int64_t most = (int64_t)CASCADE_MOST_ACTIVE << CASCADE_SCALE_BITS;
+  return (uint8_t)(cascade_clamp(value, 0, most) >> CASCADE_SCALE_BITS);
+}
+
+/* A hidden layer's activations at `columns` x `rows` places, as [y][x][output]. */
+CASCADE_FUNCTION void cascade_convolve(const cascade_layer* layer, const cascade_map* input,
+                                       int32_t columns, int32_t rows, uint8_t* result) {
   int32_t x, y, output;
   for (y = 0; y < rows; ++y)
     for (x = 0; x < columns; ++x) {
       const uint8_t* corner =
           input->values + (y * input->width + x) * layer->stride * input->channels;
       for (output = 0; output < layer->outputs; ++output)
-        *result++ =
-            (uint8_t)(cascade_clamp(cascade_neuron(layer, output, input, corner), 0, most) >>
-                      CASCADE_SCALE_BITS);
+        *result++ = cascade_activation(cascade_neuron(layer, output, input, corner));
     }
 }
 
 /* An output of a network's last layer. */
-static inline int32_t cascade_output(const cascade_layer* last, int32_t output,
-                                     const cascade_map* input, const uint8_t* corner) {
+CASCADE_FUNCTION int32_t cascade_output(const cascade_layer* last, int32_t output,
+                                        const cascade_map* input, const uint8_t* corner) {
   const int64_t value = cascade_neuron(last, output, input, corner);
   return (int32_t)cascade_clamp(value / ((int64_t)1 << CASCADE_SCALE_BITS),
                                 -32 * CASCADE_OUTPUT_ONE, 32 * CASCADE_OUTPUT_ONE);

@@ -39,21 +39,28 @@ typedef struct {
 typedef int (*cascade_taker)(void* context, const cascade_candidate* candidate);
 
 /* One number for the size of a box, which goes mostly by its longer side. */
-static inline int32_t cascade_size_of(int32_t width, int32_t height) {
+CASCADE_FUNCTION int32_t cascade_size_of(int32_t width, int32_t height) {
   return (width + height + 2 * (width > height ? width : height)) / 4;
 }
 
 /* The step of the level of this number, or 0 if the levels before it cover all sizes. */
-static inline int64_t cascade_level_step(int32_t least, int32_t largest, int32_t number) {
+CASCADE_FUNCTION int64_t cascade_level_step(int32_t least, int32_t largest, int32_t number) {
   const int64_t size = (int64_t)least << number;
   return number && size >= largest ? 0 : size * 65536 / CASCADE_LEVEL_LEAST;
 }
 
+/* Where the taps of `count` pixels of a level fall, from pixel `first` on, along one axis. */
+CASCADE_FUNCTION void cascade_place_level_taps(int64_t step, int32_t taps, int32_t first,
+                                               int32_t count, int32_t size, int32_t* places) {
+  const int64_t gap = step / taps;
+  cascade_place_taps(gap / 2 + gap * taps * first, gap, count * taps, size, places);
+}
+
 /* Lays a level out in `scratch`, which is aligned for int32_t, and returns the bytes that it takes.
  * With NULL, it only counts them. */
-static inline size_t cascade_open_level(cascade_level* level, const cascade_proposer* proposer,
-                                        const cascade_picture* picture, int64_t step,
-                                        void* scratch) {
+CASCADE_FUNCTION size_t cascade_open_level(cascade_level* level, const cascade_proposer* proposer,
+                                           const cascade_picture* picture, int64_t step,
+                                           void* scratch) {
   int32_t width, height, channels = proposer->channels, i;
   size_t used, at;
   level->proposer = proposer;
@@ -69,8 +76,7 @@ static inline size_t cascade_open_level(cascade_level* level, const cascade_prop
   used = (size_t)(width * level->taps) * sizeof(int32_t);
   if (scratch) {
     level->tap_columns = (int32_t*)scratch;
-    cascade_place_taps(step / level->taps / 2, step / level->taps, width * level->taps,
-                       picture->width, level->tap_columns);
+    cascade_place_level_taps(step, level->taps, 0, width, picture->width, level->tap_columns);
   }
   for (i = 0; i < proposer->n_layers; ++i) {
     const cascade_layer* layer = &proposer->layers[i];
@@ -90,19 +96,17 @@ static inline size_t cascade_open_level(cascade_level* level, const cascade_prop
   return used + 4;
 }
 
-static inline void cascade_sample_level(const cascade_level* level, int32_t y, uint8_t* out) {
-  const int64_t step = level->step / level->taps;
+CASCADE_FUNCTION void cascade_sample_level(const cascade_level* level, int32_t y, uint8_t* out) {
   int32_t rows[CASCADE_MOST_TAPS], count, i;
   const cascade_sampling how = {level->columns * level->cell, level->proposer->channels,
                                 level->taps, level->tap_columns, rows};
-  cascade_place_taps(step / 2 + step * level->taps * y, step, level->taps, level->picture->height,
-                     rows);
+  cascade_place_level_taps(level->step, level->taps, y, 1, level->picture->height, rows);
   CASCADE_SAMPLE_ROW(level->picture, &how, out);
   for (count = how.width * how.channels, i = 0; i < count; ++i) out[i] >>= 1;
 }
 
 /* Makes layer `number` hold the input for row `y` of its result. Rows are asked for in order. */
-static inline void cascade_advance(cascade_level* level, int32_t number, int32_t y) {
+CASCADE_FUNCTION void cascade_advance(cascade_level* level, int32_t number, int32_t y) {
   const cascade_layer* layer = &level->proposer->layers[number];
   const cascade_map* map = &level->maps[number];
   const int32_t padding = (layer->kernel - 1) / 2, row_bytes = map->width * map->channels;
@@ -126,27 +130,42 @@ static inline void cascade_advance(cascade_level* level, int32_t number, int32_t
   }
 }
 
+/* The square around a cell, whose side is `cell` pixels of a level of this step. */
+CASCADE_FUNCTION cascade_candidate cascade_anchor_at(int64_t step, int32_t cell, int32_t x,
+                                                     int32_t y) {
+  cascade_candidate anchor = {{0, 0, 0, 0}, 0, 0, 0, 0, 0};
+  int32_t i;
+  for (i = 0; i < 4; ++i) {
+    const int64_t halves =
+        (2 * (i % 2 ? y : x) + 1) * cell + (i < 2 ? -CASCADE_ANCHOR : CASCADE_ANCHOR);
+    anchor.edges[i] = (int32_t)(halves * step / (2 * 65536 / CASCADE_SUBPIXELS));
+  }
+  return anchor;
+}
+
+CASCADE_FUNCTION void cascade_move_anchor(const cascade_layer* last, const cascade_map* input,
+                                          const uint8_t* corner, const cascade_picture* picture,
+                                          cascade_candidate* anchor) {
+  cascade_move(last, input, corner, picture, anchor);
+  anchor->support = anchor->confidence / (CASCADE_CERTAIN / CASCADE_SHARE_ONE) + 1;
+}
+
 /* Hands over the candidates of a freshly opened level's rows of cells from `first` up to `end`.
  * Returns 0 if `take` did. */
-static inline int cascade_propose(cascade_level* level, int32_t first, int32_t end,
-                                  cascade_taker take, void* context) {
+CASCADE_FUNCTION int cascade_propose(cascade_level* level, int32_t first, int32_t end,
+                                     cascade_taker take, void* context) {
   const int32_t number = level->proposer->n_layers - 1;
   const cascade_layer* last = &level->proposer->layers[number];
   const cascade_map* map = &level->maps[number];
-  int32_t x, y, i;
+  int32_t x, y;
   for (y = first; y < end; ++y) {
     cascade_advance(level, number, y);
     for (x = 0; x < level->columns; ++x) {
       const uint8_t* corner = map->values + x * last->stride * map->channels;
-      cascade_candidate candidate = {{0, 0, 0, 0}, 0, 0, 0, 0, 0};
+      cascade_candidate candidate;
       if (cascade_output(last, 0, map, corner) < level->proposer->least_odds) continue;
-      for (i = 0; i < 4; ++i) {
-        const int64_t halves =
-            (2 * (i % 2 ? y : x) + 1) * level->cell + (i < 2 ? -CASCADE_ANCHOR : CASCADE_ANCHOR);
-        candidate.edges[i] = (int32_t)(halves * level->step / (2 * 65536 / CASCADE_SUBPIXELS));
-      }
-      cascade_move(last, map, corner, level->picture, &candidate);
-      candidate.support = candidate.confidence / (CASCADE_CERTAIN / CASCADE_SHARE_ONE) + 1;
+      candidate = cascade_anchor_at(level->step, level->cell, x, y);
+      cascade_move_anchor(last, map, corner, level->picture, &candidate);
       if (candidate.confidence && !take(context, &candidate)) return 0;
     }
   }

@@ -22,43 +22,61 @@ typedef struct {
 /* Does what cascade_look() does, to each candidate. */
 typedef void (*cascade_looker)(void* context, cascade_candidate* candidates, int32_t count);
 
-/* Takes out brightness and contrast: the mean becomes 64, and the mean deviation nearly 24.
- * The 8 keeps the noise of a flat patch small. */
-static inline void cascade_normalise(uint8_t* patch, int32_t count) {
+/* For a patch of `count` values that lie `deviation` from their mean in all. The 8 keeps the noise
+ * of a flat patch small. */
+CASCADE_FUNCTION int32_t cascade_gain_for(int32_t deviation, int32_t count) {
+  return 24 * 256 / (deviation / count + 8);
+}
+
+CASCADE_FUNCTION uint8_t cascade_normalised(int32_t pixel, int32_t mean, int32_t gain) {
+  const int32_t value = (pixel - mean) * gain + 64 * 256 + 128;
+  return (uint8_t)((value < 0 ? 0 : value > 32767 ? 32767 : value) >> 8);
+}
+
+/* Takes out brightness and contrast: the mean becomes 64, and the mean deviation nearly 24. */
+CASCADE_FUNCTION void cascade_normalise(uint8_t* patch, int32_t count) {
   int32_t sum = 0, deviation = 0, mean, gain, i;
   for (i = 0; i < count; ++i) sum += patch[i];
   mean = sum / count;
   for (i = 0; i < count; ++i) deviation += patch[i] < mean ? mean - patch[i] : patch[i] - mean;
-  gain = 24 * 256 / (deviation / count + 8);
-  for (i = 0; i < count; ++i) {
-    const int32_t value = (patch[i] - mean) * gain + 64 * 256 + 128;
-    patch[i] = (uint8_t)((value < 0 ? 0 : value > 32767 ? 32767 : value) >> 8);
-  }
+  gain = cascade_gain_for(deviation, count);
+  for (i = 0; i < count; ++i) patch[i] = cascade_normalised(patch[i], mean, gain);
 }
 
-/* Stretches a box and its context to a patch. `places` has room for the taps of both axes. */
-static inline void cascade_cut_patch(const cascade_refiner* refiner, const cascade_picture* picture,
-                                     const int32_t* edges, int32_t* places, uint8_t* patch) {
+/* Fills `places` with the taps of a box's patch: its columns, then its rows. Returns how many lie
+ * along each side of a pixel. */
+CASCADE_FUNCTION int32_t cascade_place_patch(const cascade_refiner* refiner,
+                                             const cascade_picture* picture, const int32_t* edges,
+                                             int32_t* places) {
   const int32_t side = refiner->side;
   const int64_t extents[2] = {(int64_t)(edges[2] - edges[0]) * refiner->context * 16,
                               (int64_t)(edges[3] - edges[1]) * refiner->context * 16};
   const int32_t taps = cascade_taps_for((extents[0] + extents[1]) / (2 * side), refiner->taps);
   const int32_t count = side * taps;
-  cascade_sampling how = {side, refiner->channels, taps, places, places + count};
   int32_t i;
   for (i = 0; i < 2; ++i) {
     const int64_t step = extents[i] / count; /* in 65536ths of a pixel */
     cascade_place_taps((int64_t)(edges[i] + edges[i + 2]) * 2048 - step * (count - 1) / 2, step,
                        count, i ? picture->height : picture->width, places + i * count);
   }
+  return taps;
+}
+
+/* Stretches a box and its context to a patch. `places` has room for the taps of both axes. */
+CASCADE_FUNCTION void cascade_cut_patch(const cascade_refiner* refiner,
+                                        const cascade_picture* picture, const int32_t* edges,
+                                        int32_t* places, uint8_t* patch) {
+  const int32_t side = refiner->side, taps = cascade_place_patch(refiner, picture, edges, places);
+  cascade_sampling how = {side, refiner->channels, taps, places, places + side * taps};
+  int32_t i;
   for (i = 0; i < side; ++i, how.rows += taps)
     CASCADE_SAMPLE_ROW(picture, &how, patch + i * side * how.channels);
   cascade_normalise(patch, side * side * how.channels);
 }
 
 /* A softmax in base 2. Its outputs are computed twice, which spares an array of them. */
-static inline void cascade_name(const cascade_refiner* refiner, const cascade_map* input,
-                                cascade_candidate* candidate) {
+CASCADE_FUNCTION void cascade_name(const cascade_refiner* refiner, const cascade_map* input,
+                                   cascade_candidate* candidate) {
   const cascade_layer* last = &refiner->layers[refiner->n_layers - 1];
   int32_t best = -32 * CASCADE_OUTPUT_ONE, i;
   int64_t sum = 0;
@@ -77,12 +95,21 @@ static inline void cascade_name(const cascade_refiner* refiner, const cascade_ma
       sum ? (int32_t)((int64_t)CASCADE_CERTAIN * CASCADE_CERTAIN / sum) : (int32_t)CASCADE_CERTAIN;
 }
 
-static inline int32_t cascade_side_after(const cascade_layer* layer, int32_t side) {
+/* Gives a candidate all that the last layer says of it. */
+CASCADE_FUNCTION void cascade_judge(const cascade_refiner* refiner, const cascade_map* input,
+                                    const cascade_picture* picture, cascade_candidate* candidate) {
+  cascade_move(&refiner->layers[refiner->n_layers - 1], input, input->values, picture, candidate);
+  cascade_name(refiner, input, candidate);
+  candidate->support =
+      (int32_t)((int64_t)candidate->support * candidate->confidence / CASCADE_CERTAIN) + 1;
+}
+
+CASCADE_FUNCTION int32_t cascade_side_after(const cascade_layer* layer, int32_t side) {
   return (side - layer->kernel) / layer->stride + 1;
 }
 
 /* The bytes of the patch, or of the largest result of a layer, in whole words. */
-static inline size_t cascade_largest_map(const cascade_refiner* refiner) {
+CASCADE_FUNCTION size_t cascade_largest_map(const cascade_refiner* refiner) {
   int32_t side = refiner->side, largest = side * side * refiner->channels, i;
   for (i = 0; i < refiner->n_layers; ++i) {
     side = cascade_side_after(&refiner->layers[i], side);
@@ -93,13 +120,13 @@ static inline size_t cascade_largest_map(const cascade_refiner* refiner) {
 }
 
 /* The size of the scratch memory that a look needs. It must be aligned for int32_t. */
-static inline size_t cascade_look_bytes(const cascade_refiner* refiner) {
+CASCADE_FUNCTION size_t cascade_look_bytes(const cascade_refiner* refiner) {
   const size_t places = 2 * (size_t)(refiner->side * refiner->taps) * sizeof(int32_t);
   return places + 2 * cascade_largest_map(refiner) + 4;
 }
 
-static inline void cascade_look(const cascade_refiner* refiner, const cascade_picture* picture,
-                                void* scratch, cascade_candidate* candidate) {
+CASCADE_FUNCTION void cascade_look(const cascade_refiner* refiner, const cascade_picture* picture,
+                                   void* scratch, cascade_candidate* candidate) {
   const cascade_layer* layer = refiner->layers;
   int32_t* const places = (int32_t*)scratch;
   cascade_map map = {(uint8_t*)(places + 2 * refiner->side * refiner->taps), refiner->side,
@@ -112,32 +139,37 @@ static inline void cascade_look(const cascade_refiner* refiner, const cascade_pi
     result = map.values;
     map = next;
   }
-  cascade_move(layer, &map, map.values, picture, candidate);
-  cascade_name(refiner, &map, candidate);
-  candidate->support =
-      (int32_t)((int64_t)candidate->support * candidate->confidence / CASCADE_CERTAIN) + 1;
+  cascade_judge(refiner, &map, picture, candidate);
+}
+
+/* The overlap at which boxes are merged after the look of this number, from 1. */
+CASCADE_FUNCTION int32_t cascade_overlap_after(const cascade_refiner* refiner, int32_t look) {
+  return look < refiner->looks ? (int32_t)CASCADE_SAME_LOOK : refiner->overlap;
+}
+
+/* Gives a box that is left after the last look its score, and edges in whole pixels. */
+CASCADE_FUNCTION void cascade_conclude(const cascade_refiner* refiner, cascade_candidate* one) {
+  const int32_t doublings = cascade_log2(one->support) - cascade_log2(CASCADE_SHARE_ONE);
+  int32_t edge;
+  one->odds += doublings * refiner->support / CASCADE_SHARE_ONE;
+  one->confidence =
+      (int32_t)((int64_t)cascade_confidence(one->odds) * one->label_confidence / CASCADE_CERTAIN);
+  for (edge = 0; edge < 4; ++edge)
+    one->edges[edge] = (one->edges[edge] + CASCADE_SUBPIXELS / 2) / CASCADE_SUBPIXELS;
 }
 
 /* Turns candidates into boxes within the picture, by falling confidence, and returns their number.
  */
-static inline int32_t cascade_refine(const cascade_refiner* refiner, cascade_candidate* candidates,
-                                     int32_t count, cascade_looker look, void* context) {
-  int32_t i, edge;
+CASCADE_FUNCTION int32_t cascade_refine(const cascade_refiner* refiner,
+                                        cascade_candidate* candidates, int32_t count,
+                                        cascade_looker look, void* context) {
+  int32_t i;
   count = cascade_thin(candidates, count);
   for (i = 1; i <= refiner->looks; ++i) {
     look(context, candidates, count);
-    count = cascade_merge(candidates, count,
-                          i < refiner->looks ? (int32_t)CASCADE_SAME_LOOK : refiner->overlap);
+    count = cascade_merge(candidates, count, cascade_overlap_after(refiner, i));
   }
-  for (i = 0; i < count; ++i) {
-    cascade_candidate* one = &candidates[i];
-    const int32_t doublings = cascade_log2(one->support) - cascade_log2(CASCADE_SHARE_ONE);
-    one->odds += doublings * refiner->support / CASCADE_SHARE_ONE;
-    one->confidence =
-        (int32_t)((int64_t)cascade_confidence(one->odds) * one->label_confidence / CASCADE_CERTAIN);
-    for (edge = 0; edge < 4; ++edge)
-      one->edges[edge] = (one->edges[edge] + CASCADE_SUBPIXELS / 2) / CASCADE_SUBPIXELS;
-  }
+  for (i = 0; i < count; ++i) cascade_conclude(refiner, &candidates[i]);
   return cascade_rank(candidates, count);
 }
 
