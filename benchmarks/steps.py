@@ -56,14 +56,16 @@ def main() -> None:
     edges, labels = np.array([[200, 150, 270, 230]], np.float32), np.array([-1], np.int32)
     pictures = random.integers(0, 256, (100, 480, 640, 3), np.uint8)
     sheets = [Sheet([each, each[::2, ::2].copy()], edges, labels, 40, 120) for each in pictures]
-    print(f"| Network, {_cpu.instruction_set()} | ms a step | torch's | Times as fast | Billion multiplications a second |")
+    print(f"Instruction set: {_cpu.instruction_set()}\n")
+    print("| Network | ms a step | torch's | Times as fast | Billion multiplications a second |")
     print("| --- | ---: | ---: | ---: | ---: |")
     for design in PROPOSER, REFINER:
         descent = Descent(design, sheets, Poses([0, 1], []), ROUNDS * STEPS_AT_ONCE, random)
         times = in_turns(lambda: descent.go_on(1), _torch_steps(design), rounds=ROUNDS)  # noqa: B023
         ours, theirs = (seconds / STEPS_AT_ONCE for seconds in times)
         rate = _multiplications(design) / ours / 1e9
-        print(f"| {design.name} | {1e3 * ours:.1f} | {1e3 * theirs:.1f} | {theirs / ours:.1f} | {rate:.0f} |")
+        figures = f"{1e3 * ours:.1f} | {1e3 * theirs:.1f} | {theirs / ours:.1f} | {rate:.0f}"
+        print(f"| {design.name} | {figures} |")
 
 
 if __name__ == "__main__":

@@ -7,14 +7,14 @@ from cascade.model.value import Cascade
 from cascade.units import Size
 
 NO_LIMIT = (0, 0)
-# A model from release 0.1.0 does not record the size of its scenes. They are taken to be this many
-# times as long as its least object.
-ASSUMED_SCENE_SIDE = 20
 
 
 def scene_side_of(model: Cascade) -> int:
-    """The longer side of the frames that the model's sizes are meant for."""
-    return model.scene_side or ASSUMED_SCENE_SIDE * max(model.sizes[0] if model.sizes else (1,))
+    """The longer side of the frames that the model's sizes are meant for.
+
+    Release 0.1.0 did not record it. Its largest size, twice its largest object, stands in for it.
+    """
+    return model.scene_side or max(model.sizes[1] if model.sizes else (1,))
 
 
 class Sizes(NamedTuple):

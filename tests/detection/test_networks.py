@@ -139,6 +139,13 @@ def test_like_boxes_are_averaged_and_weaker_neighbours_go():
     assert len(refine(constant_refiner(1, overlap=110), GREY, boxes)) == 3
 
 
+def test_a_box_that_overlaps_a_better_one_loses_odds_by_the_overlap():
+    refiner = constant_refiner(4, overlap=154)
+    found = [refine(refiner, GREY, [(10, 10, 40, 40), (x, 10, 40, 40)])[:, 4] for x in (33, 27, 24)]
+    odds = np.log2(np.array(found) / (CERTAIN - np.array(found)))
+    np.testing.assert_allclose(odds, [[4, 4], [4, 1.3], [4, -0.8]], atol=0.1)
+
+
 def test_support_adds_to_the_odds():
     found = refine(constant_refiner(0, support=256), GREY, [(10, 10, 40, 40)] * 8)
     assert found[0, 4] / CERTAIN == pytest.approx(4 / 5, abs=0.002)  # eight hits at a half each

@@ -107,8 +107,8 @@ def test_a_models_sizes_serve_another_resolution_and_a_wider_view():
 @pytest.mark.parametrize("scene_side", [512, None], ids=["recorded", "from 0.1.0"])
 def test_the_stumps_find_their_object_at_half_the_resolution(scene_side):
     face = cascade.Detector().detect(PHOTO).boxes[0]
-    sizes = (int(0.9 * face[2]),) * 2, (int(1.2 * face[2]),) * 2
+    sizes = (int(0.9 * face[2]),) * 2, (int(1.2 * face[2]) if scene_side else 500,) * 2
     model = dataclasses.replace(cascade.load(BUNDLED), sizes=sizes, scene_side=scene_side)
-    for scale in (0.5, 1, 2) if scene_side else (0.5, 1):
+    for scale in (0.5, 1, 2):
         found = cascade.Detector(model).detect(cv2.resize(PHOTO, None, fx=scale, fy=scale))
         assert overlaps(found.boxes, face * scale).max(initial=0) > 0.6

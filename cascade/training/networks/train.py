@@ -30,7 +30,7 @@ from cascade.units import count
 
 # As log2 of the odds: the least confidence of a candidate, and of one that the refiner learns from.
 LEAST_ODDS, LEAST_ODDS_TO_LEARN = -3 * OUTPUT_ONE, -4 * OUTPUT_ONE
-OVERLAP, SUPPORT = 0.45, 1.0
+OVERLAP, SUPPORT = 0.6, 1.0
 SUPPORT_OF_STUMPS, LOOKS_AFTER_STUMPS = 0.5, 2  # their candidates fit less well, and say less
 # Candidates are the refiner's hard examples. They come from as many sheets as this work allows.
 CANDIDATE_WORK = 60e9

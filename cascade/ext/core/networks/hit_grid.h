@@ -5,7 +5,8 @@
 
 #include "candidates.h"
 
-enum { CASCADE_MOST_BANDS = 48, CASCADE_MOST_CELL_HITS = 4096 /* that count as support */ };
+/* A few stages pass most windows of a busy background, so more hits in a cell say no more. */
+enum { CASCADE_MOST_BANDS = 48, CASCADE_MOST_CELL_HITS = 16 };
 
 /* A band holds the hits of half an octave of widths. Its cells are half the size of its least. */
 typedef struct {

@@ -5,7 +5,11 @@
 
 #include "candidates.h"
 
-enum { CASCADE_SAME_LOOK = 179 }; /* moved boxes that overlap by more get one further look */
+enum {
+  CASCADE_SAME_LOOK = 179,   /* moved boxes that overlap by more get one further look */
+  CASCADE_CROWDED = 77,      /* from this overlap with a better box, a box loses odds */
+  CASCADE_CROWDED_ODDS = 104 /* what it loses for each further 256th: a halving for 0.04 */
+};
 
 /* Its layers have no padding, and the last one covers all of its input. */
 typedef struct {
@@ -147,15 +151,27 @@ CASCADE_FUNCTION int32_t cascade_overlap_after(const cascade_refiner* refiner, i
   return look < refiner->looks ? (int32_t)CASCADE_SAME_LOOK : refiner->overlap;
 }
 
-/* Gives a box that is left after the last look its score, and edges in whole pixels. */
-CASCADE_FUNCTION void cascade_conclude(const cascade_refiner* refiner, cascade_candidate* one) {
+/* Gives a box that is left after the last look its final odds, and edges in whole pixels. */
+CASCADE_FUNCTION void cascade_weigh(const cascade_refiner* refiner, cascade_candidate* one) {
   const int32_t doublings = cascade_log2(one->support) - cascade_log2(CASCADE_SHARE_ONE);
   int32_t edge;
   one->odds += doublings * refiner->support / CASCADE_SHARE_ONE;
-  one->confidence =
-      (int32_t)((int64_t)cascade_confidence(one->odds) * one->label_confidence / CASCADE_CERTAIN);
   for (edge = 0; edge < 4; ++edge)
     one->edges[edge] = (one->edges[edge] + CASCADE_SUBPIXELS / 2) / CASCADE_SUBPIXELS;
+}
+
+/* Gives one of the weighed boxes its score. A box that overlaps a better one is more often a second
+ * box on that object than another object, so it loses odds by the overlap. This changes only its
+ * `confidence`, so the boxes may be scored in any order. */
+CASCADE_FUNCTION void cascade_score(cascade_candidate* boxes, int32_t count, int32_t number) {
+  cascade_candidate* one = &boxes[number];
+  int32_t overlap = CASCADE_CROWDED, odds, i;
+  for (i = 0; i < count; ++i)
+    if (boxes[i].odds > one->odds || (boxes[i].odds == one->odds && i < number))
+      while (cascade_overlap_above(one->edges, boxes[i].edges, overlap)) ++overlap;
+  odds = one->odds - (overlap - CASCADE_CROWDED) * CASCADE_CROWDED_ODDS;
+  one->confidence =
+      (int32_t)((int64_t)cascade_confidence(odds) * one->label_confidence / CASCADE_CERTAIN);
 }
 
 /* Turns candidates into boxes within the picture, by falling confidence, and returns their number.
@@ -169,7 +185,8 @@ CASCADE_FUNCTION int32_t cascade_refine(const cascade_refiner* refiner,
     look(context, candidates, count);
     count = cascade_merge(candidates, count, cascade_overlap_after(refiner, i));
   }
-  for (i = 0; i < count; ++i) cascade_conclude(refiner, &candidates[i]);
+  for (i = 0; i < count; ++i) cascade_weigh(refiner, &candidates[i]);
+  for (i = 0; i < count; ++i) cascade_score(candidates, count, i);
   return cascade_rank(candidates, count);
 }
 
