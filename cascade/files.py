@@ -132,6 +132,9 @@ CHECKPOINT = Kind("a checkpoint", _starting(rb"PK\x03\x04.{26}header\.npy"))
 PICTURE = Kind("a picture or video with cascade's mark", _ends_with_mark)
 VEC = Kind("a .vec file with the mark of `cascade samples`", _starting(rb".{8}" + VEC_MARK))
 REPORT = Kind("a report of `cascade eval`", _starting(rb".*<main>\s*<h1>Cascade evaluation</h1>"))
+COCO_LABELS = Kind(
+    "labels of `cascade samples`", _starting(rb'\{"info": \{"generator": "cascade samples"')
+)
 # Headers, modules and configs say so in their first line. The types of a module from release 0.1.0
 # do not, and are known by their first comment.
 GENERATED = Kind(

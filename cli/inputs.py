@@ -10,8 +10,8 @@ pos = click.option(
     metavar="PATH",
     required=True,
     multiple=True,
-    help="The objects: a folder of crops, a list, an info or .vec file, a YOLO, VOC or COCO "
-    "data set, or one picture. May be repeated.",
+    help="The objects: a folder of crops, a list, an info or .vec file, labels such as YOLO, VOC "
+    "or COCO, or one picture. May be repeated.",
 )
 neg = click.option(
     "--neg",

@@ -1,4 +1,4 @@
-"""`cascade samples`: write the positives at the window's size."""
+"""`cascade samples`: write the positives at the window's size, or as labels for other tools."""
 
 from pathlib import Path
 
@@ -26,7 +26,7 @@ def _check_output(output: Path, pos: tuple[str, ...]) -> None:
     elif output.is_file() or (output.is_dir() and find_images(output)):
         raise CascadeError(
             f"{output} is a file, or a folder that already holds images. "
-            "Give a new folder, or a name that ends in .vec."
+            "Give a new folder, or a name that ends in .vec, .json or .yaml."
         )
     else:
         check_writable(output / "1.png")
@@ -38,10 +38,10 @@ def _check_output(output: Path, pos: tuple[str, ...]) -> None:
 @click.option(
     "--output",
     "-o",
-    metavar="FILE.vec|DIR",
+    metavar="FILE|DIR",
     required=True,
     type=click.Path(path_type=Path),
-    help="A .vec file, or a folder for PNG crops.",
+    help="A .vec file, a folder for PNG crops, a COCO .json file or a YOLO .yaml file.",
 )
 @options.class_name
 @inputs.size
@@ -60,7 +60,7 @@ def command(
     threads: int | None,
     quiet: bool,
 ) -> None:
-    """Write positives as a .vec file or a folder of crops, at the window's size.
+    """Write positives as a .vec file or crops at the window's size, or as COCO or YOLO labels.
 
     --neg is needed only with a single picture, which is pasted on those backgrounds.
     """
@@ -69,6 +69,15 @@ def command(
     from cascade.data.inputs import read_inputs
     from cascade.media.images import write_image
 
+    if output.suffix.lower() in (".json", ".yaml", ".yml"):
+        if size or neg:
+            raise click.UsageError("labels are written as they are. Leave out --size and --neg.")
+        from cascade.export.labels import export_labels
+
+        with Console(quiet) as console:
+            written = export_labels(pos, output, class_name, threads, console)
+            console.print(f"Wrote {written} to {click.format_filename(output)}")
+        return
     _check_output(output, pos)
     with Console(quiet) as console:
         read = read_inputs(

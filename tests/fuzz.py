@@ -22,7 +22,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from labelled_data import WRITERS
+from labelled_data import WRITERS, write_mot
 from random_models import generated_picture, random_model
 from random_networks import random_proposer, random_refiner
 
@@ -99,6 +99,11 @@ LABELS = {
     "dlib": "annotations.xml",
     "label studio": "result.json",
     "cvat yolo": "obj.data",
+    "edge impulse": "images/bounding_boxes.labels",
+    "createml": "_annotations.createml.json",
+    "via": "via.json",
+    "label studio tasks": "project-1.json",
+    "mot": "gt/gt.txt",
 }
 MUTATIONS = {
     **{kind: [change_number, change_word] * 2 + [change_lines, change_bytes] for kind in LABELS},
@@ -147,13 +152,13 @@ class Fuzzer:
             "refiner": clean_refined_models(),
         }
         for kind, name in LABELS.items():
-            WRITERS[kind](folder / kind)
+            (WRITERS | {"mot": write_mot})[kind](folder / kind)
             self.clean[kind] = [(folder / kind / name).read_bytes()]
 
     def write_case(self, number):
         rng = random.Random(number)
         kind = rng.choice(
-            [".xml", ".xml", "refiner", ".vec", ".txt", *rng.sample(sorted(LABELS), 3)]
+            [".xml", ".xml", "refiner", ".vec", ".txt", *rng.sample(sorted(LABELS), 5)]
         )
         content = rng.choice(self.clean[kind])
         for _ in range(rng.choice([1, 1, 2, 4])):

@@ -2,6 +2,7 @@
 
 import json
 import struct
+from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -178,9 +179,77 @@ def write_cvat_yolo(root, scenes=SCENES):
     return save(root / "obj.data", "classes = 1\ntrain = data/train.txt\nnames = data/obj.names\n")
 
 
+def _write_json(root, scenes, name, content):
+    save_images(root / "images", scenes)
+    return save(root / name, json.dumps(content, indent=1))
+
+
+def _sides(box):
+    return dict(zip(("x", "y", "width", "height"), box, strict=True))
+
+
+def write_edge_impulse(root, scenes=SCENES):
+    boxes = {f"{n}.png": [{"label": "cat", **_sides(b)} for b in own] for n, own in scenes.items()}
+    content = {"version": 1, "type": "bounding-box-labels", "boundingBoxes": boxes}
+    return _write_json(root, scenes, "images/bounding_boxes.labels", content)
+
+
+def write_createml(root, scenes=SCENES):
+    def box(x, y, w, h):
+        return {"label": "cat", "coordinates": _sides((x + w / 2, y + h / 2, w, h))}
+
+    images = [
+        {"image": f"{name}.png", "annotations": [box(*each) for each in boxes]}
+        for name, boxes in scenes.items()
+    ]
+    return _write_json(root, scenes, "_annotations.createml.json", images)
+
+
+def write_via(root, scenes=SCENES):
+    def region(box):
+        shape = {"name": "rect", **_sides(box)}
+        return {"shape_attributes": shape, "region_attributes": {"animal": "cat"}}
+
+    images = {
+        f"{n}.png9": {"filename": f"{n}.png", "regions": [*map(region, own)], "file_attributes": {}}
+        for n, own in scenes.items()
+    }
+    return _write_json(root, scenes, "via.json", {"_via_settings": {}, "_via_img_metadata": images})
+
+
+def label_studio_shape(box, **more):
+    percents = [100 * value / side for value, side in zip(box, SCENE_SIZE * 2, strict=True)]
+    value = {**_sides(percents), "rotation": 0, "rectanglelabels": ["cat"], **more}
+    return {"original_width": SCENE_SIZE[0], "original_height": SCENE_SIZE[1], "value": value}
+
+
+def write_label_studio_tasks(root, scenes=SCENES):
+    tasks = [
+        {
+            "annotations": [{"result": [*map(label_studio_shape, boxes)], "was_cancelled": False}],
+            "data": {"image": quote(f"/data/upload/1/3fa9c0d1-{name}.png")},
+        }
+        for name, boxes in scenes.items()
+    ]
+    return _write_json(root, scenes, "project-1.json", tasks)
+
+
+def write_mot(root, scenes=SCENES):
+    """Its frames have numbers, and one without a box is not labelled. So it is not in WRITERS."""
+    save_images(root / "img1", [f"{number:06}" for number in range(1, len(scenes) + 1)])
+    rows = (
+        f"{frame},{track},{x + 1},{y + 1},{w},{h},1,1,0.8\n"
+        for frame, boxes in enumerate(scenes.values(), 1)
+        for track, (x, y, w, h) in enumerate(boxes, 1)
+    )
+    return save(root / "gt/gt.txt", "".join(rows))
+
+
 WRITERS = {"info": write_info, "yolo": write_yolo, "voc": write_voc, "coco": write_coco}
 WRITERS |= {"csv": write_csv, "labelme": write_labelme, "cvat": write_cvat, "dlib": write_dlib}
 WRITERS |= {"label studio": write_label_studio, "cvat yolo": write_cvat_yolo}
+WRITERS |= {"edge impulse": write_edge_impulse, "createml": write_createml, "via": write_via}
+WRITERS |= {"label studio tasks": write_label_studio_tasks}
 
 
 class Prepared:

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 from cascade.boxes import Box
-from cascade.data.listed import Annotation, Rectangle
+from cascade.data.listed import Annotation, ListedImage
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
+from cascade.media.images import read_orientation
 from cascade.units import Size, format_size
 
 MAX_OVERHANG = 0.1  # of the box's side
@@ -17,7 +18,7 @@ def is_coordinate(value: float) -> bool:
     return abs(value) <= MAX_COORDINATE  # false for NaN too
 
 
-def refuse_fractions(values: tuple[float, ...], where: str) -> None:
+def refuse_fractions(values: Sequence[float], where: str) -> None:
     """For the formats whose boxes are in pixels."""
     if all(0 <= v <= 1 for v in values) and not all(v.is_integer() for v in values):
         raise CascadeError(
@@ -26,8 +27,33 @@ def refuse_fractions(values: tuple[float, ...], where: str) -> None:
         )
 
 
-def enclosing(xs: Sequence[float], ys: Sequence[float]) -> Rectangle:
-    return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
+def upright_labels(image: ListedImage, size: Size, notices: Notices) -> ListedImage:
+    """Turns the labels that were drawn on the stored pixels, which an EXIF tag turns to `size`."""
+    on_its_side = image.labelled_size == size[::-1] != size
+    if not image.is_file or not (image.as_stored or on_its_side):
+        return image
+    orientation = read_orientation(image.name)
+    swapped, across, down = (
+        orientation >= 5,
+        orientation in (2, 3, 6, 7),
+        orientation in (3, 4, 7, 8),
+    )
+    if image.labelled_size and size != size[::-1] and swapped != on_its_side:
+        return image
+    if on_its_side and not image.as_stored:
+        said = f"{image.name} was labelled before its EXIF tag turned it. Turning its boxes too."
+        notices.warn("images labelled before their EXIF turn", said)
+
+    def upright(annotation: Annotation) -> Annotation:
+        x, y, w, h = _in_pixels(annotation, size[::-1] if swapped else size)
+        x, y, w, h = (y, x, h, w) if swapped else (x, y, w, h)
+        box = (size[0] - x - w if across else x, size[1] - y - h if down else y, w, h)
+        return annotation._replace(box=box, relative=False)
+
+    boxes = tuple(map(upright, image.annotations or ()))
+    return image._replace(
+        annotations=boxes, labelled_size=size if on_its_side else image.labelled_size
+    )
 
 
 def _in_pixels(annotation: Annotation, size: Size) -> Box:

@@ -56,7 +56,7 @@ class ClassChoice:
 
         Without `progress`, nothing is said or refused, and no choice means every class.
         """
-        own = (image for image in labelled.images if image.split == labelled.split)
+        own = (image for image in labelled.images if labelled.split in ("", image.split))
         boxes = (a for image in own for a in image.annotations or ())
         n_spelt = Counter(a.label for a in boxes if a.label or not a.ignored)
         spelt = {class_key(name): name for name in (*sorted(n_spelt), *labelled.names.values())}

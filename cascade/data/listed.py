@@ -29,6 +29,8 @@ class Record(NamedTuple):
     annotations: tuple[Annotation, ...] | None  # None in a plain list of images
     size: Size | None = None
     split: str = ""  # as written, in the formats that have a field for it
+    frame: int | None = None  # if `path` is a video that was found: its frame, from 0
+    as_stored: bool = False  # the tool never turns a picture by its EXIF tag
 
 
 class LabelFile(NamedTuple):
@@ -47,6 +49,11 @@ class ListedImage(NamedTuple):
     read_bgr: Callable[[], Colour] | None = None
     is_file: bool = False  # `name` is its path
     split: str = ""  # "train", "val" or "test", if its data set says so
+    as_stored: bool = False  # as in `Record`
+
+    def labelled_by(self, record: Record) -> "ListedImage":
+        boxes, size = record.annotations, record.size
+        return self._replace(annotations=boxes, labelled_size=size, as_stored=record.as_stored)
 
 
 class LabelledSet(NamedTuple):
@@ -58,8 +65,6 @@ class LabelledSet(NamedTuple):
     unread: tuple[str, ...] = ()  # the set's other splits
 
 
-def image_file(
-    path: str, annotations: tuple[Annotation, ...] | None = None, size: Size | None = None
-) -> ListedImage:
+def image_file(path: str, annotations: tuple[Annotation, ...] | None = None) -> ListedImage:
     grey, colour = partial(read_grey, path), partial(read_colour, path)
-    return ListedImage(path, grey, annotations, size, read_bgr=colour, is_file=True)
+    return ListedImage(path, grey, annotations, read_bgr=colour, is_file=True)

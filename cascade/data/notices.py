@@ -22,6 +22,10 @@ class Notices:
         if self._seen[kind] <= SHOWN_OF_A_KIND:
             self.progress(Warn(text))
 
+    def alert(self, text: str) -> None:
+        """A warning that does not come in numbers."""
+        self.progress(Warn(text))
+
     def skip(self, kind: str, text: str) -> None:
         self.skipped[kind] += 1
         self.warn(kind, f"{text} Skipped.")

@@ -12,14 +12,21 @@ from numpy.typing import NDArray
 
 from cascade.data.arrays import LabelledScene, from_array, from_scene, is_scene
 from cascade.data.classes import ALL, ClassChoice, ClassNames
-from cascade.data.formats.folders import Folder, read_folder
+from cascade.data.formats.folders import read_folder
 from cascade.data.formats.lists import listed_images
-from cascade.data.formats.paths import parent_of
+from cascade.data.formats.projects import BACKGROUNDS, OBJECTS
 from cascade.data.formats.splits import Splits, split_of_folder
-from cascade.data.formats.table import INFO, format_of_named, head_of, read_labels
+from cascade.data.formats.table import INFO, format_of_named, read_labels
+from cascade.data.formats.text import head_of
 from cascade.data.formats.vec import read_vec
-from cascade.data.formats.yolo import find_label_files, looks_like_rows, warn_unlabelled
-from cascade.data.formats.yolo_sets import DESCRIPTION_SUFFIXES, read_description, read_loose_labels
+from cascade.data.formats.yolo import looks_like_rows
+from cascade.data.formats.yolo_description import SUFFIXES as DESCRIPTION_SUFFIXES
+from cascade.data.formats.yolo_sets import (
+    find_label_files,
+    read_description,
+    read_yolo,
+    warn_unlabelled,
+)
 from cascade.data.listed import LabelledSet, ListedImage, image_file
 from cascade.data.notices import Notices
 from cascade.data.scene import Scene
@@ -29,7 +36,7 @@ from cascade.errors import CascadeError
 from cascade.files import PathLike, wrong_kind
 from cascade.media.images import IMAGE_TYPES, is_image_name, path_order, to_grey
 from cascade.media.video import is_video, is_video_name
-from cascade.progress import Note, Progress, Warn, warn_only
+from cascade.progress import Note, Progress, warn_only
 from cascade.threads import thread_count
 from cascade.units import Size, count
 
@@ -142,11 +149,11 @@ class SourceReader:
         for error in unknown:
             if self.role == "pos" or len(unknown) == len(wanted):
                 raise error
-            self.notices.progress(Warn(str(error)))
+            self.notices.alert(str(error))
         labels = (a.label for entry in entries for a in entry.annotations or ())
         if wanted and wanted != [ALL] and not any(labels):
             listed = " or ".join(map(repr, wanted))
-            self.notices.progress(Warn(f"{name} has no box of class {listed}."))
+            self.notices.alert(f"{name} has no box of class {listed}.")
 
     def _from_path(self, name: str) -> list[ListedImage]:
         if not name or not os.path.exists(name):  # noqa: PTH110 (this one never raises)
@@ -179,76 +186,61 @@ class SourceReader:
 
     def _from_set(self, labelled: LabelledSet) -> list[ListedImage]:
         if labelled.split == "train" and self._splits.wanted[1:]:
-            self.notices.progress(
-                Warn(
-                    f"{labelled.source} has no validation or test split, so its training split is "
-                    "read. A model that was trained on it will look better than it is."
-                )
+            self.notices.alert(
+                f"{labelled.source} has no validation or test split, so its training split is "
+                "read. A model that was trained on it will look better than it is."
             )
         return _merged(self._chosen(labelled))
 
     def _from_list(self, path: Path) -> list[ListedImage]:
-        starts = [path.parent, Path()]
-        if path.with_name("obj.names").is_file():  # Darknet runs in the folder above
-            starts.append(parent_of(path.parent))
-        images = _merged(listed_images(path, self.notices, *starts))
+        images = _merged(listed_images(path, self.notices))
         if images[0].annotations is not None:
             return images
-        label_files = find_label_files(image.name for image in images)
-        rows = [file for file in label_files.values() if file and not file.samefile(path)]
-        if not any(looks_like_rows(head_of(file)) for file in rows[:20]):
+        files = find_label_files(image.name for image in images)
+        if not any(looks_like_rows(head_of(file)) for file in list(files.values())[:20]):
             return images
-        if self.role != "neg":
-            return self._from_set(read_loose_labels(path, label_files, self.notices))
-        label_files = {image: file for image, file in label_files.items() if file}
-        labelled = self._from_set(read_loose_labels(path, label_files, self.notices))
-        return _merged(labelled + images)
+        labelled = self._from_set(read_yolo(path, files, self.notices))
+        if self.role == "neg":
+            return _merged(labelled + images)
+        warn_unlabelled([image.name for image in images if image.name not in files], self.notices)
+        return labelled
 
     def _from_folder(self, path: Path) -> list[ListedImage]:
         folder = read_folder(path, self._splits, self.notices, self.passed_over)
-        if folder.other_splits:
-            left_out = f"{count(len(folder.other_splits), 'image')} outside the chosen split"
-            self.notices.progress(Note(f"Leaving out {left_out}, such as {folder.other_splits[0]}"))
+        self._note(folder.other_splits, "Leaving out {} outside the chosen split, such as {}")
         images = self._from_set(folder.labelled) if folder.labelled else []
+        objects, backgrounds, unsorted = (folder.unlabelled[k] for k in (OBJECTS, BACKGROUNDS, ""))
         if self.role == "neg":
-            if folder.objects:
-                self._note_by_name(folder.objects, "Leaving out")
-            images = _merged([*images, *map(image_file, folder.backgrounds + folder.unsorted)])
-            if videos := list(filter(is_video_name, folder.others)):
+            self._note(objects, "Leaving out {}, by the name of {.parent}")
+            labelled = {image.name.rpartition(", frame ")[0] for image in images}
+            images = _merged([*images, *map(image_file, backgrounds + unsorted)])
+            if videos := [f for f in folder.others if is_video_name(f) and f not in labelled]:
                 return images + read_videos(videos, self.notices)
+        elif self.role == "all":
+            images += map(image_file, objects + backgrounds + unsorted)
         else:
-            images += self._unlabelled(folder)
-            vecs = [file for file in folder.others if file.lower().endswith(".vec")]
-            images = images or self._from_vecs(vecs)
+            if folder.labelled:
+                warn_unlabelled(objects + unsorted, self.notices)
+            elif objects and unsorted:
+                said = f"skipped {count(len(unsorted), 'image')} outside the folders of objects and"
+                said += f" backgrounds, such as {unsorted[0]}. Pass each folder that you mean."
+                self.notices.alert(said)
+            images += [] if folder.labelled else map(image_file, objects or unsorted)
+            self._note(backgrounds, "Taking as backgrounds {}, by the name of {.parent}")
+            if self.role == "pos":
+                self._backgrounds += map(image_file, backgrounds)
+            else:
+                images += (image_file(file, ()) for file in backgrounds)
+        if not images and self.role != "neg":
+            images = self._from_vecs([f for f in folder.others if f.lower().endswith(".vec")])
         if not images:
             raise _nothing_in(path, folder.others)
         return images
 
-    def _unlabelled(self, folder: Folder) -> list[ListedImage]:
-        """What a folder of objects gives besides its labelled images."""
-        if self.role == "all":
-            return list(map(image_file, folder.objects + folder.backgrounds + folder.unsorted))
-        crops = [] if folder.labelled else folder.objects or folder.unsorted
-        if folder.labelled:
-            warn_unlabelled(folder.objects + folder.unsorted, self.notices)
-        elif folder.objects and folder.unsorted:
-            self.notices.progress(
-                Warn(
-                    f"skipped {count(len(folder.unsorted), 'image')} outside the folders of "
-                    f"objects and backgrounds, such as {folder.unsorted[0]}. Pass each folder that "
-                    "you mean."
-                )
-            )
-        if folder.backgrounds:
-            self._note_by_name(folder.backgrounds, "Taking as backgrounds")
-        if self.role == "pos":
-            self._backgrounds += map(image_file, folder.backgrounds)
-            return list(map(image_file, crops))
-        return [*map(image_file, crops), *(image_file(file, ()) for file in folder.backgrounds)]
-
-    def _note_by_name(self, images: list[str], verb: str) -> None:
-        said = f"{verb} {count(len(images), 'image')}, by the name of {Path(images[0]).parent}"
-        self.notices.progress(Note(said))
+    def _note(self, images: list[str], text: str) -> None:
+        """`text` has places for the number of the images, and for the first of them."""
+        if images:
+            self.notices.progress(Note(text.format(count(len(images), "image"), Path(images[0]))))
 
     def _from_video(self, path: str) -> list[ListedImage]:
         if self.role != "neg":
@@ -281,12 +273,19 @@ def read_pictures(
     progress: Progress = warn_only,
     threads: int | None = None,
 ) -> list[Scene]:
-    """The readable pictures of anything that --pos or --truth takes, with their boxes."""
+    """The readable pictures of anything that --pos or --truth takes, with their boxes.
+
+    `split` may be "all". By default it is the one that suits an evaluation.
+    """
     notices = Notices(progress)
     parts = split_source(source, "truth")
-    splits = Splits((split,)) if split else None
+    splits = Splits(() if split == ALL else (split,)) if split else None
     entries = SourceReader("truth", notices, class_name, size, splits).entries(parts)
-    if split and not (entries := [each for each in entries if _split_of(each) == split]):
+    if (
+        split
+        and split != ALL
+        and not (entries := [each for each in entries if _split_of(each) == split])
+    ):
         raise CascadeError(
             f"{source_name(parts, 'the list given')} has no {split} split. "
             "Name another with --split, or leave that out."

@@ -8,7 +8,7 @@ from typing import TypeVar, cast
 
 import cv2
 
-from cascade.data.boxes import settle_boxes
+from cascade.data.boxes import settle_boxes, upright_labels
 from cascade.data.listed import ListedImage
 from cascade.data.notices import Notices
 from cascade.data.scene import Scene, pixel_digest
@@ -126,6 +126,7 @@ def survey(
             continue
         pixels, digest = opened
         size = (pixels.shape[1], pixels.shape[0])
+        entry = upright_labels(entry, size, notices)
         if entry.labelled_size is not None and entry.labelled_size != size:
             notices.skip(
                 "images of another size than their labels say",

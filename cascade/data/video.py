@@ -1,21 +1,21 @@
-"""Videos as backgrounds: a bounded number of frames, each of which can be read again."""
+"""The frames of videos, as backgrounds or with their labels. Each can be read again."""
 
 import os
 import threading
 import weakref
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
-from typing import cast
+from typing import IO, cast
 
 import cv2
 import numpy as np
 
-from cascade.data.listed import ListedImage
+from cascade.data.listed import ListedImage, Record
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
-from cascade.media.images import Grey, to_grey
+from cascade.media.images import Colour, Grey, to_grey
 from cascade.media.video import Video, upright
 from cascade.progress import Step
 
@@ -25,6 +25,10 @@ SEEK_FROM_GAP = 100  # a seek decodes from the last key frame, which is about th
 JPEG_QUALITY = 98
 
 
+class NoRoomError(CascadeError):
+    """The temporary file cannot be written."""
+
+
 class FrameStore:
     """Frames in a nameless temporary file.
 
@@ -32,26 +36,37 @@ class FrameStore:
     """
 
     def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    @cached_property
+    def _file(self) -> IO[bytes]:
         import tempfile  # slow to import, and only videos need it
 
-        self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 (closed with the store)
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
+        file = tempfile.TemporaryFile()  # noqa: SIM115 (closed with the store)
+        weakref.finalize(self, file.close)
+        return file
 
-    def add(self, frame: Grey) -> Callable[[], Grey]:
-        """Store the frame, and return what reads it."""
+    def add(self, name: str, frame: Grey | Colour) -> ListedImage:
         jpeg = cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
-        with self._lock:
-            start = self._file.seek(0, os.SEEK_END)
-            if self._file.write(jpeg) < len(jpeg):
-                raise OSError("the disk is full")
-        return partial(self._read, start, len(jpeg))
+        try:
+            with self._lock:
+                start = self._file.seek(0, os.SEEK_END)
+                self._file.write(jpeg)
+                self._file.flush()
+        except OSError as error:
+            raise NoRoomError(
+                f"cannot keep the videos' frames in a temporary file: {error.strerror or error}. "
+                "Free some space, or set TMPDIR to another folder."
+            ) from None
+        read = partial(self._read, start, len(jpeg))
+        colour = partial(read, cv2.IMREAD_COLOR) if frame.ndim == 3 else None
+        return ListedImage(name, partial(read, cv2.IMREAD_GRAYSCALE), read_bgr=colour)
 
-    def _read(self, start: int, length: int) -> Grey:
+    def _read(self, start: int, length: int, flags: int) -> Grey | Colour:
         with self._lock:
             self._file.seek(start)
             jpeg = self._file.read(length)
-        return cast("Grey", cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_GRAYSCALE))
+        return cast("Grey", cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags))
 
 
 def _spread_frames(path: str, notices: Notices) -> Iterator[tuple[int, Grey]]:
@@ -69,22 +84,36 @@ def _spread_frames(path: str, notices: Notices) -> Iterator[tuple[int, Grey]]:
 
 def read_videos(paths: list[str], notices: Notices) -> list[ListedImage]:
     """Frames spread evenly over each video."""
-    entries: list[ListedImage] = []
-    try:
-        store = FrameStore()
-        for path in paths:
-            n_before = len(entries)
-            try:
-                for index, frame in _spread_frames(path, notices):
-                    entries.append(ListedImage(f"{path}, frame {index}", store.add(frame)))
-            except CascadeError as error:
-                if len(entries) > n_before:
-                    notices.warn("damaged videos", str(error))
-                else:
-                    notices.skip("unreadable videos", str(error))
-    except OSError as error:
-        raise CascadeError(
-            f"cannot keep the videos' frames in a temporary file: {error.strerror or error}. "
-            "Free some space, or set TMPDIR to another folder."
-        ) from None
+    entries, store = list[ListedImage](), FrameStore()
+    for path in paths:
+        n_before = len(entries)
+        try:
+            for index, frame in _spread_frames(path, notices):
+                entries.append(store.add(f"{path}, frame {index}", frame))
+        except NoRoomError:
+            raise
+        except CascadeError as error:
+            if len(entries) > n_before:
+                notices.warn("damaged videos", str(error))
+            else:
+                notices.skip("unreadable videos", str(error))
     return entries
+
+
+def read_frames(records: list[Record], notices: Notices) -> list[ListedImage]:
+    """The frame that each record labels."""
+    frames, store = dict[tuple[str, int | None], ListedImage](), FrameStore()
+    for path in dict.fromkeys(record.path for record in records):
+        wanted = {record.frame or 0 for record in records if record.path == path}
+        n_frames = max(*wanted, 0) + 1
+        with Video(path) as video:
+            for number, frame in enumerate(islice(video.decode(), n_frames)):
+                notices.progress(Step(f"Reading {Path(path).name}", number + 1, n_frames))
+                if number in wanted:
+                    frames[path, number] = store.add(f"{path}, frame {number:06}", upright(frame))
+    if stray := next((r for r in records if (r.path, r.frame) not in frames), None):
+        raise CascadeError(
+            f"{stray.where} labels a frame that {stray.path} does not have. "
+            "Put the video that was labelled beside that file, in the place of this one."
+        )
+    return [frames[record.path, record.frame].labelled_by(record) for record in records]

@@ -122,7 +122,7 @@ class _Gatherer:
         """The scenes that `cascade check` reads, of every split and class."""
         reader = SourceReader("all", self._notices, "all")
         reader.passed_over = self._labels.path
-        listed = [image for image in reader.entries([source]) if not image.from_vec]
+        listed = [image for image in reader.entries([source]) if image.is_file]
         paths = {image.name: self._add_image(image.name) for image in listed}
         wanted = [i for i in listed if i.annotations is not None and self._is_wanted(paths[i.name])]
         scenes = survey(wanted, "Reading labelled images", 0, thread_count(), self._notices)

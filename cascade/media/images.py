@@ -57,6 +57,17 @@ def read_colour(path: PathLike) -> Colour:
     return decode(_file_bytes(path), path, colour=True)
 
 
+def read_orientation(path: PathLike) -> int:
+    """The EXIF tag, from 1 to 8, that says how the stored pixels are turned upright."""
+    from PIL import ExifTags, Image
+
+    try:
+        with Image.open(path) as picture:
+            return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
+    except Exception:  # Pillow raises many types; such a file is shown as it is stored
+        return 1
+
+
 def read_small_greys(paths: Sequence[str]) -> list[Grey | None]:
     """`read_grey` for a run of crops, since opening one by itself costs more than decoding it.
 

@@ -157,4 +157,4 @@ def test_a_folder_gives_its_images_in_the_order_of_their_paths(places):
 
 def test_the_mutation_script_reaches_both_outcomes_for_every_kind_of_file(tmp_path):
     kinds, outcomes = MUTATIONS, ("accepted", "refused")
-    assert set(fuzz(tmp_path, range(400))) == {(k, o) for k in kinds for o in outcomes}
+    assert set(fuzz(tmp_path, range(600))) == {(k, o) for k in kinds for o in outcomes}

@@ -1,14 +1,18 @@
 """Labels as CSV: a row for each box, under a header that says what the columns are."""
 
+import contextlib
 import csv
 import io
 import itertools
 import re
+from collections.abc import Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from cascade.data.boxes import refuse_fractions
-from cascade.data.formats.text import coordinate, is_yes, read_text, stated_size
+from cascade.data.formats.shapes import centred
+from cascade.data.formats.text import read_text, shortened
+from cascade.data.formats.tree import Node
 from cascade.data.listed import Annotation, LabelFile, Record
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
@@ -26,8 +30,6 @@ HEADER_WITHIN = 20  # rows; a spreadsheet may have a title above it
 NAMES = {
     "image": "filename imagename imagepath filepath imagefile image file path img imgname imgpath "
     "fname photo picture imageid frame name",
-    "label": "classname labelname class label categoryname category annotationtag object name "
-    "classid categoryid",
     "left": "xmin x1 xtl left minx x0 x roix1 upperleftcornerx topleftx",
     "top": "ymin y1 ytl top miny y0 y roiy1 upperleftcornery toplefty",
     "right": "xmax x2 xbr right maxx roix2 lowerrightcornerx bottomrightx",
@@ -42,6 +44,8 @@ NAMES = {
     "split": "split subset set",
     "score": "score",
 }
+CLASS_NAMES = "classname labelname class label categoryname category annotationtag object name"
+CLASS_WORDS = re.compile("class|label(?!l?e[rd])|categor|type|kind|species|tag$", re.I)
 # The ways to give a box, as column names.
 CORNERS = ("left", "top", "right", "bottom")
 CENTRED = ("centre_x", "centre_y", "w", "h")
@@ -55,16 +59,23 @@ class Header(NamedTuple):
     layout: tuple[str, ...]
 
 
+def class_column(names: Collection[str]) -> str | None:
+    """Which of these names of fields says that it holds the class, if any."""
+    usual = (name for known in CLASS_NAMES.split() for name in names if name.lower() == known)
+    return next(itertools.chain(usual, filter(CLASS_WORDS.search, names)), None)
+
+
 def _columns(row: list[str]) -> dict[str, int]:
-    cells = [re.sub(r"[^a-z0-9]|\(.*\)", "", cell.lower()) for cell in row]
-    free = {cell: index for index, cell in enumerate(cells)}
-    if {"x0", "x1"} <= free.keys() and {"y0", "y1"} <= free.keys() and "x2" not in free:
+    free = {re.sub(r"[^a-z0-9]|\(.*\)", "", cell.lower()): index for index, cell in enumerate(row)}
+    if {"x0", "x1", "y0", "y1"} <= free.keys() and "x2" not in free:
         free["xmax"], free["ymax"] = free.pop("x1"), free.pop("y1")
     columns = {}
     for column, names in NAMES.items():
         spellings = (prefix + name for prefix in ("bbox", "box", "") for name in names.split())
         if name := next((name for name in spellings if name in free), None):
             columns[column] = free.pop(name)
+    if name := class_column(free):
+        columns["label"] = free[name]
     return {} if "x3" in free else columns  # four corners: x1 and x2 are not opposite
 
 
@@ -74,80 +85,68 @@ def _rows(text: str, separator: str) -> "Reader":
 
 def _header(text: str) -> Header | None:
     for separator in SEPARATORS:
-        try:
-            for n_rows, row in enumerate(
-                itertools.islice(_rows(text, separator), HEADER_WITHIN), 1
-            ):
+        with contextlib.suppress(csv.Error):
+            rows = itertools.islice(_rows(text, separator), HEADER_WITHIN)
+            for n_rows, row in enumerate(rows, 1):
                 columns = _columns(row) if len(row) >= 5 else {}
                 for layout in LAYOUTS:
                     if {"image", *layout} <= columns.keys():
                         return Header(separator, n_rows, columns, layout)
-        except csv.Error:
-            continue
     return None
 
 
 def looks_like_labels(head: str) -> bool:
     """Rows with a score are a detector's output."""
-    header = _header(head.replace("\r", "\n").replace("\n\n", "\n"))
+    header = _header(head.replace("\n\n", "\n"))
     return header is not None and "score" not in header.columns
 
 
-def _annotation(cells: dict[str, str], header: Header, where: str) -> Annotation:
-    # Where the separator is not a comma, a comma is the decimal point.
-    words = [cells[column] for column in header.layout]
-    if any(re.fullmatch(r"[1-9]\d?,\d{3}", word) for word in words):
-        raise CascadeError(
-            f"{where}: a comma in {' '.join(words)} may mark thousands or a fraction. "
-            "Save the numbers without separators for thousands, and with a decimal point."
-        )
-    x, y, w, h = values = tuple(
-        coordinate(word.replace(",", "."), f"column {header.columns[column] + 1}", where, FORM)
-        for column, word in zip(header.layout, words, strict=True)
-    )
+def _annotation(row: Node, layout: tuple[str, ...]) -> Annotation:
+    x, y, w, h = values = row.numbers(*layout)
     relative = all(-0.5 < v <= 1.5 for v in values) and not all(v.is_integer() for v in values)
-    if header.layout == CORNERS:
-        w, h = w - x, h - y
-    elif header.layout == CENTRED:
-        x, y = x - w / 2, y - h / 2
-    else:  # in fractions, x and y are as often the centre as the corner
-        refuse_fractions(values, where)
+    if layout not in (CORNERS, CENTRED):  # in fractions, x and y are as often the centre
+        refuse_fractions(values, row.where)
         relative = False
-    label, ignored = cells.get("label", ""), is_yes(cells.get("ignored"))
-    return Annotation((x, y, w, h), where, label, ignored, relative)
+    box = (x, y, w - x, h - y) if layout == CORNERS else (x, y, w, h)
+    box = centred(*box) if layout == CENTRED else box
+    return Annotation(box, row.where, row.word("label", ""), row.is_yes("ignored"), relative)
 
 
-def _record(row: list[str], header: Header, where: str) -> Record:
-    cells = {name: row[i].strip() if i < len(row) else "" for name, i in header.columns.items()}
-    if not cells["image"]:
-        raise CascadeError(f"{where}: the image's name is missing. {FORM}")
-    has_box = any(cells[column] for column in header.layout)
-    boxes = (_annotation(cells, header, where),) if has_box else ()
+def _record(cells: list[str], header: Header, where: str) -> Record:
+    fields = {name: cells[i].strip() for name, i in header.columns.items() if i < len(cells)}
+    row = Node(fields := {name: cell for name, cell in fields.items() if cell}, where, FORM)
+    for name in fields.keys() - {"image", "label"}:  # here a comma is the decimal point
+        if re.fullmatch(r"[1-9]\d?,\d{3}", fields[name]):
+            raise row.error(f"the comma in {fields[name]} may mark thousands. Use a decimal point")
+        fields[name] = fields[name].replace(",", ".")
+    boxes = (_annotation(row, header.layout),) if fields.keys() & header.layout else ()
+    size = row.size("image_width", "image_height")
     # Beside corners, `width` and `height` are the image's in most files, and the box's in some.
-    size = stated_size(cells.get("image_width"), cells.get("image_height"), where, FORM)
-    if boxes and not size and header.layout == CORNERS:
-        width, height = (cells.get(side, "").replace(",", ".") for side in "wh")
-        size = stated_size(width, height, where, FORM)
-        if (size and boxes[0].relative) or (size and abs(size[0] - abs(boxes[0].box[2])) <= 2):
-            size = None
-    return Record(where, cells["image"], boxes, size, cells.get("split", ""))
+    if boxes and not size and header.layout == CORNERS and not boxes[0].relative:
+        size = row.size("w", "h") if abs(row.number("w") - abs(boxes[0].box[2])) > 2 else None
+    return Record(where, row.word("image"), boxes, size, row.word("split", ""))
 
 
-def read_csv(path: Path, _: Notices) -> LabelFile:
-    text = read_text(path)
-    header = _header(text)
-    if header is None:
+def read_csv(path: Path, notices: Notices) -> LabelFile:
+    if (header := _header(text := read_text(path))) is None:
         raise CascadeError(f"{path} has no header that names the image and the box. {FORM}")
     rows, records = _rows(text, header.separator), []
     try:
         *_above, names = itertools.islice(rows, header.n_rows)
+        spare = {i: set[str]() for i in range(len(names)) if i not in header.columns.values()}
         for row in rows:
             where = f"{path}, line {rows.line_num}"
             if any(cell.strip() for cell in row[len(names) :]):
                 raise CascadeError(f"{where}: the row has more cells than the header. {FORM}")
             if any(map(str.strip, row)) and row != names and not row[0].startswith("# "):
                 records.append(_record(row, header, where))
+                for index, words in spare.items():
+                    words.update(cell for cell in row[index : index + 1] if cell[:1].isalpha())
     except csv.Error as error:
         where = f"{path}, line {rows.line_num}"
         raise CascadeError(f"{where}: this is not CSV ({error}). {FORM}") from None
+    for index, words in () if "label" in header.columns else spare.items():
+        if 1 < len(words) < len(records):
+            said = f"{path}: all boxes are of one class, since the column {shortened(names[index])}"
+            notices.alert(f"{said} is not read. If it holds the classes, name it `class`.")
     return LabelFile(records)

@@ -1,15 +1,14 @@
 """CVAT's own labels, for images or for video: one XML file for a whole data set."""
 
 import math
-import re
+from collections.abc import Iterator
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
-from cascade.data.boxes import enclosing
-from cascade.data.formats.text import coordinate, is_yes, read_xml, stated_size
-from cascade.data.listed import Annotation, LabelFile, Record, Rectangle
+from cascade.data.formats.paths import video_in
+from cascade.data.formats.shapes import ellipse, enclosing, joined, skip_shape, turned
+from cascade.data.formats.tree import Node, read_xml
+from cascade.data.listed import Annotation, LabelFile, Record
 from cascade.data.notices import Notices
-from cascade.errors import CascadeError
 
 FORM = (
     "A CVAT file is <annotations> with <image name=...>, each with <box label xtl ytl xbr ybr>, "
@@ -17,60 +16,41 @@ FORM = (
 )
 
 
-def _rectangle(shape: Element, where: str) -> Rectangle | None:
-    """The upright box around a shape, or None for a shape that has no area."""
-
-    def numbers(*fields: str) -> list[float]:
-        return [coordinate(shape.get(field), f"`{field}`", where, FORM) for field in fields]
-
-    turn = math.radians(numbers("rotation")[0] if "rotation" in shape.attrib else 0)
-    cos, sin = abs(math.cos(turn)), abs(math.sin(turn))
-    match shape.tag:
-        case "box":
-            left, top, right, bottom = numbers("xtl", "ytl", "xbr", "ybr")
-            x, y, w, h = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
-            w, h = w * cos + h * sin, w * sin + h * cos
-        case "ellipse":
-            x, y, rx, ry = numbers("cx", "cy", "rx", "ry")
-            w, h = 2 * math.hypot(rx * cos, ry * sin), 2 * math.hypot(rx * sin, ry * cos)
-        case "mask":
-            left, top, w, h = numbers("left", "top", "width", "height")
-            return left, top, w, h
-        case "polygon":
-            words = re.split("[,;]", shape.get("points", ""))
-            values = [coordinate(word, "`points`", where, FORM) for word in words]
-            if len(values) % 2:
-                raise CascadeError(f"{where}: `points` is not a list of x,y pairs. {FORM}")
-            return enclosing(values[0::2], values[1::2])
-        case _:
-            return None
-    return x - w / 2, y - h / 2, w, h
-
-
-def _annotations(shapes: list[Element], where: str, notices: Notices) -> tuple[Annotation, ...]:
-    found = []
+def _parts(shapes: list[Node], label: str, notices: Notices) -> Iterator[tuple[Annotation, str]]:
     for shape in shapes:
-        if box := _rectangle(shape, where):
-            found.append(Annotation(box, where, shape.get("label", "")))
-        elif shape.tag != "tag":  # which describes the whole image
-            notices.skip("points and lines", f"{where}: <{shape.tag}> is no box.")
-    return tuple(found)
+        kind, angle = shape.value.tag, math.radians(shape.number("rotation"))
+        if kind == "tag" or shape.is_yes("outside"):  # a tag describes the whole image
+            continue
+        if kind == "box":
+            left, top, right, bottom = shape.numbers("xtl", "ytl", "xbr", "ybr")
+            box = turned((left, top, right - left, bottom - top), angle)
+        elif kind == "ellipse":
+            box = ellipse(*shape.numbers("cx", "cy", "rx", "ry"), *[angle])
+        elif kind == "mask":
+            box = turned(shape.numbers("left", "top", "width", "height"), 0)
+        elif kind == "polygon":
+            box = enclosing(*shape.points("points"))
+        else:
+            skip_shape(shape, kind, notices)
+            continue
+        group = shape.word("group_id") if kind != "box" and shape.number("group_id") else ""
+        yield Annotation(box, shape.where, shape.word("label", label)), group
 
 
 def read_cvat(path: Path, notices: Notices) -> LabelFile:
-    root = read_xml(path, "annotations", FORM)
-    records = []
-    for number, image in enumerate(root.findall("image"), 1):
-        where = f"{path}, image {number}"
-        size = stated_size(image.get("width"), image.get("height"), where, FORM)
-        boxes = _annotations(list(image), where, notices)
-        records.append(Record(where, image.get("name", ""), boxes, size, image.get("subset", "")))
-    # A video's frames are exported beside the labels, under their numbers.
-    for number, track in enumerate(root.findall("track"), 1):
-        for shape in track:
-            where = f"{path}, track {number}"
-            frame = round(coordinate(shape.get("frame"), "`frame`", where, FORM))
-            shape.set("label", track.get("label", ""))
-            boxes = _annotations([] if is_yes(shape.get("outside")) else [shape], where, notices)
-            records.append(Record(where, f"frame_{frame:06}", boxes, None, track.get("subset", "")))
+    root, records = read_xml(path, "annotations", FORM), []
+    for image in root.rows("image"):
+        boxes, split = joined(_parts(image.rows("*"), "", notices)), image.word("subset", "")
+        records.append(Record(image.where, image.word("name"), boxes, image.size(), split))
+    tracks, size = root.rows("track"), root.part("meta//original_size").size()
+    if root.rows("meta//task")[1:] and len({track.get("task_id") for track in tracks}) > 1:
+        size, video = None, None  # a project of several videos
+    else:
+        video = video_in(path.parent, root.word("meta//source", "")) if tracks else None
+    for track in tracks:
+        for shape in track.rows("*[@frame]"):
+            boxes = joined(_parts([shape], track.word("label", ""), notices))
+            frame, split = round(shape.number("frame")), track.word("subset", "")
+            record = Record(shape.where, f"frame_{frame:06}", boxes, size, split)
+            records.append(record._replace(path=video, frame=frame) if video else record)
     return LabelFile(records)

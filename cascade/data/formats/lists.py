@@ -48,7 +48,7 @@ def _annotations(words: list[str], where: str) -> tuple[Annotation, ...]:
 
 def _first_lines(head: str) -> list[tuple[str, list[str]]]:
     """Of the first lines that name an image, the path and the words after it."""
-    lines = numbered_lines(head.replace("\r", "\n"))[:10]
+    lines = numbered_lines(head)[:10]
     return [_split(line) for _, line in lines if IMAGE_NAME_END.search(line)]
 
 

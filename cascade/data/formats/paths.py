@@ -5,8 +5,8 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,64 +15,38 @@ from cascade.data.formats.splits import split_named
 from cascade.data.formats.text import shortened
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
-from cascade.media.images import IMAGE_SUFFIXES, is_image_name, is_system_file
+from cascade.media.images import is_image_name, is_system_file, path_order
+from cascade.media.video import is_video_name
 
 MAX_SEARCHED = 500_000  # files; a list may lie in a home folder
 MAX_TAIL = 16  # parts of a path
+IMAGE_FOLDERS = ("images", "jpegimages", "img1")
+LABEL_FOLDER = re.compile(r"annot|labels?$|^(?:anns?|xmls?|jsons?|gt)$", re.I)
+UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(?:-|__)")  # Label Studio adds it to each name
 
 
 class ImagesMissingError(CascadeError):
     """None of the images that a file names can be found."""
 
 
-def _folded(name: str) -> str:
+class Wanted(NamedTuple):
+    """An image that a file names."""
+
+    where: str
+    path: str  # as written
+    starts: tuple[Path, ...]  # where a relative path may start; the first holds the label file
+    split: str = ""  # decides between images of one name
+    other_names: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> list[str]:
+        names = [cleaned(self.path).rpartition("/")[2], *self.other_names]
+        return names + [UPLOAD_PREFIX.sub("", name) for name in names if UPLOAD_PREFIX.match(name)]
+
+
+def folded(name: str) -> str:
     """Windows ignores letter case, and macOS how an accent is composed."""
     return unicodedata.normalize("NFC", name).lower()
-
-
-class Listings:
-    """Looks names up as Windows and macOS do. Each folder is listed once."""
-
-    def __init__(self) -> None:
-        self._names: dict[Path, dict[str, str]] = {}
-
-    def of(self, folder: Path) -> dict[str, str]:
-        if folder not in self._names:
-            try:
-                names = sorted(os.listdir(folder))  # noqa: PTH208 (names are all that is needed)
-            except (OSError, ValueError):
-                names = []
-            self._names[folder] = {_folded(n): n for n in names} | {n: n for n in names}
-        return self._names[folder]
-
-    def name_in(self, folder: Path, name: str) -> str | None:
-        listing = self.of(folder)
-        return listing.get(name) or listing.get(_folded(name))
-
-    def find(self, folders: Sequence[Path], names: Iterable[str]) -> Path | None:
-        """The first of the names that is in one of the folders."""
-        for name, folder in itertools.product(names, folders):
-            if found := self.name_in(folder, name):
-                return folder / found
-        return None
-
-    def follow(self, start: Path, parts: Iterable[str]) -> Path | None:
-        """What a path leads to."""
-        for part in parts:
-            exact = part == ".." or os.path.exists(start / part)  # noqa: PTH110 (never raises)
-            if not (found := part if exact else self.name_in(start, part)):
-                return None
-            start /= found
-        return start
-
-    def twin(self, folder: Path, part: str, others: Iterable[str]) -> Path | None:
-        """The folder with the last `part` of its path replaced: images/train -> labels/train."""
-        for spelling in (folder, folder.absolute()):
-            for above in (spelling, *spelling.parents):
-                if above.name.lower() == part:
-                    found = self.find([above.parent], others)
-                    return found and self.follow(found, spelling.relative_to(above).parts)
-        return None
 
 
 def parent_of(folder: Path) -> Path:
@@ -80,40 +54,55 @@ def parent_of(folder: Path) -> Path:
     return folder / ".." if folder.name in ("", "..") else folder.parent
 
 
-def image_names(name: str) -> list[str]:
-    """Some formats leave the ending out."""
-    return [name] if is_image_name(name) else [name, *(name + end for end in IMAGE_SUFFIXES)]
-
-
 def cleaned(written: str) -> str:
     """A path from a file, on whichever system it was written."""
-    if len(written) > 1 and written[0] == written[-1] and written[0] in "\"'":
-        written = written[1:-1]
-    return written.replace("\\", "/")
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", written).replace("\\", "/")
 
 
-def _tail_of(path: str) -> list[str]:
-    return [part for part in path.split("/") if part not in ("", ".", "..")][-MAX_TAIL:]
+class Listings(dict[Path, dict[str, str]]):
+    """Each folder's names, by every spelling: exact, folded, and an image's without its ending."""
+
+    def __missing__(self, folder: Path) -> dict[str, str]:
+        try:
+            names = sorted(os.listdir(folder))  # noqa: PTH208 (names are all that is needed)
+        except (OSError, ValueError):
+            names = []
+        stems = [(n.rpartition(".")[0], n) for n in reversed(names) if is_image_name(n)]
+        exact = dict(stems) | {name: name for name in names}
+        return self.setdefault(folder, {folded(key): n for key, n in exact.items()} | exact)
+
+    def find(self, folders: Sequence[Path], names: Iterable[str]) -> Path | None:
+        """The first of the names that is in one of the folders."""
+        for name, folder in itertools.product(names, folders):
+            if found := self[folder].get(name) or self[folder].get(folded(name)):
+                return folder / found
+        return None
+
+    def follow(self, path: str, starts: Sequence[Path]) -> list[Path]:
+        """What a path leads to from each start."""
+        if re.match("/|[A-Za-z]:/", path):
+            return [Path(path)] if os.path.exists(path) else []  # noqa: PTH110 (never raises)
+        for part in Path(path).parts:
+            exact = (os.path.lexists(start / part) and start / part for start in starts)
+            steps = zip(exact, starts, strict=True)
+            starts = [to for own, start in steps if (to := own or self.find([start], [part]))]
+        return list(dict.fromkeys(starts))
 
 
-def _as_written(path: str, starts: Sequence[Path], listings: Listings) -> list[Path]:
-    if path.startswith("/") or re.match("[A-Za-z]:/", path):
-        return [Path(path)] if os.path.exists(path) else []  # noqa: PTH110
-    found = (listings.follow(start, Path(path).parts) for start in starts)
-    return list(dict.fromkeys(filter(None, found)))
+def video_in(folder: Path, name: str = "") -> str | None:
+    """The video of that name, or else the only one. None if its frames are there as images."""
+    listings = Listings()
+    if listings.find([folder, folder / "images"], ["frame_000000", "000001"]):
+        return None
+    videos = set(filter(is_video_name, listings[folder].values()))
+    videos = videos & {name} or videos
+    return str(folder / videos.pop()) if len(videos) == 1 else None
 
 
-def _purposes(parts: Sequence[str]) -> tuple[str, str]:
-    """What the last folders of a path say of its files: their split and their purpose."""
-    split = next(filter(None, map(split_named, reversed(parts[-2:]))), "")
-    return split, purpose_of(parts[-1]) if parts else ""
-
-
-def _contradict(written: Sequence[str], found: Sequence[str]) -> bool:
-    """Files are often numbered alike in `train` and `val`, or in `pos` and `neg`."""
-    return any(
-        a and b and a != b for a, b in zip(_purposes(written), _purposes(found), strict=True)
-    )
+def _tails(path: str) -> list[str]:
+    """a/b, b, and the empty path."""
+    parts = [part for part in path.split("/") if part not in ("", ".", "..")][-MAX_TAIL:]
+    return ["/".join(parts[cut:]) for cut in range(len(parts) + 1)]
 
 
 def _only(candidates: Iterable[Path], written: str, where: str) -> Path:
@@ -126,80 +115,73 @@ def _only(candidates: Iterable[Path], written: str, where: str) -> Path:
     return first
 
 
-def _say_moved(where: str, written: str, found: Path | str, notices: Notices) -> None:
+def _say_moved(where: str, written: str, found: Path, notices: Notices) -> None:
     said = f"{where}: found {shortened(written)} at {found}. Other paths are resolved the same way."
     notices.note_once("moved", said)
 
 
 def find_named(written: str, starts: Sequence[Path], where: str, notices: Notices) -> Path | None:
     """A folder or file that a set's description names: as written, or by its longest tail."""
-    listings, path = Listings(), cleaned(written)
-    if found := _as_written(path, starts, listings):
-        return found[0]
-    parts = _tail_of(path)
-    for cut in range(len(parts)):
-        if cut and split_named(parts[cut - 1]):
-            break  # what is left of valid/images would find the training images
-        if found := _as_written("/".join(parts[cut:]), starts, listings):
-            if cut:  # Roboflow always writes ../train for ./train
+    for cut, tail in enumerate([cleaned(written), *_tails(cleaned(written))[:-1]]):
+        if found := Listings().follow(tail, starts):
+            if cut > 1:  # Roboflow always writes ../train for ./train
                 _say_moved(where, written, found[0], notices)
-            return _only(found, written, where)
+            return _only(found, written, where) if cut else found[0]
+        if cut and split_named(tail.partition("/")[0]):
+            break  # what is left of valid/images would find the training images
     return None
 
 
-class Wanted(NamedTuple):
-    """An image that a file names."""
-
-    where: str
-    path: str  # as written
-    starts: tuple[Path, ...]  # the folders that a relative path may start at, likeliest first
+def _meaning(parts: Sequence[str]) -> tuple[str, str]:
+    """What the last folders of a path say of its files: their split and their purpose."""
+    return next(filter(None, map(split_named, parts[:-3:-1])), ""), purpose_of("".join(parts[-1:]))
 
 
-class _Search:
-    """Looks for images by the tails of their paths, near a label file and anywhere below `root`."""
+def _n_shared(first: Iterable[str], second: Iterable[str]) -> int:
+    return sum(itertools.takewhile(bool, map(str.__eq__, first, second)))
 
-    def __init__(self, root: Path, listings: Listings) -> None:
-        self._root, self._listings = root, listings
 
-    @cached_property
-    def _folders_with(self) -> dict[str, list[Path]]:
-        index, n_files = defaultdict(list), 0
-        for folder, below, names in os.walk(self._root):
-            below[:] = sorted(name for name in below if not is_system_file(name))
-            place = Path(folder)
-            for name in filter(is_image_name, names):
-                index[_folded(name)].append(place)
-            if (n_files := n_files + len(names) + 1) > MAX_SEARCHED:
-                break
-        return index
+def _rank(written: str, image: Wanted, place: Path) -> tuple[int, ...]:
+    """How well a folder fits the written one, or else that of the labels. Empty if it cannot."""
+    own, labels = (folded(path_order(str(each))).split("/") for each in (place, image.starts[0]))
+    near = _n_shared(labels, own)
+    like = folded(_tails(written)[0]).split("/") if written else labels[near:]
+    # Files are often numbered alike in `train` and `val`, or in `pos` and `neg`.
+    if any(a and b and a != b for a, b in zip(_meaning(like), _meaning(own), strict=True)):
+        return ()
+    is_in_split = bool(image.split) and image.split == _meaning(own)[0]
+    is_in_images = any(part in IMAGE_FOLDERS for part in own[near:])
+    return _n_shared(reversed(like), reversed(own)), is_in_split, near, is_in_images
 
-    def scorer(self, folder: str, starts: Sequence[Path]) -> Callable[[str], dict[Path, int]]:
-        """For the names in one written folder: each file of that name, and its tail's length."""
-        parts, listings = _tail_of(folder), self._listings
-        bases = [*starts, parent_of(starts[0])]
-        tails = ["/".join(parts[cut:]) for cut in range(len(parts) + 1)]
-        near = [place for tail in tails for place in _as_written(tail, bases, listings)]
-        scores: dict[Path, int] = {}
 
-        def score(place: Path) -> int:
-            if place not in scores:
-                own = Path(os.path.abspath(place)).parts  # noqa: PTH100 (drops `..`, keeps links)
-                pairs = zip(
-                    map(_folded, reversed(parts)), map(_folded, reversed(own)), strict=False
-                )
-                shared = len(list(itertools.takewhile(lambda pair: pair[0] == pair[1], pairs)))
-                scores[place] = 0 if _contradict(parts, own) else 1 + shared
-            return scores[place]
+def _folders_by_image(root: Path) -> dict[str, list[Path]]:
+    index, n_files = defaultdict(list), 0
+    for folder, below, names in os.walk(root):
+        below[:] = sorted(name for name in below if not is_system_file(name))
+        place = Path(folder)
+        for name in map(folded, filter(is_image_name, names)):
+            index[name].append(place)
+            index[name.rpartition(".")[0]].append(place)
+        if (n_files := n_files + len(names) + 1) > MAX_SEARCHED:
+            break
+    return index
 
-        def candidates(name: str) -> dict[Path, int]:
-            return {
-                place / found: score(place)
-                for spelling in image_names(name)
-                for place in (*near, *self._folders_with.get(_folded(spelling), ()))
-                if (found := listings.name_in(place, spelling)) and score(place)
-            }
 
-        return candidates
+def _search(
+    folder: str, images: list[Wanted], index: dict[str, list[Path]], listings: Listings
+) -> list[tuple[tuple[int, ...], list[Path]]]:
+    """For each image of one written folder, the best rank that a file has, and those files."""
+    bases = [*images[0].starts, parent_of(images[0].starts[0])]
+    near = [place for tail in _tails(folder) for place in listings.follow(tail, bases)]
+    rank, results = cache(partial(_rank, folder, images[0])), []
+    for image in images:
+        files = defaultdict[tuple[int, ...], list[Path]](list, {(): []})
+        for order, name in enumerate(image.names):
+            for place in filter(rank, (*near, *index.get(folded(name), ()))):
+                if file := listings.find([place], [name]):
+                    files[(*rank(place), -order)].append(file)
+        results.append(max(files.items()))
+    return results
 
 
 def locate(
@@ -207,52 +189,38 @@ def locate(
 ) -> list[str | None]:
     """Each image's file, or None with a warning.
 
-    A folder whose images are not where they are written has moved, and they are found by the
-    longest tail of their paths. If some are there, the others are just missing.
+    If no image of a folder is where it is written, they are searched for below `root`, and taken
+    from the folders that fit best. If some are there, the others are just missing.
     """
-    listings = Listings()
-    groups: dict[tuple[str, tuple[Path, ...]], list[tuple[int, str]]] = defaultdict(list)
-    for index, image in enumerate(wanted):
-        folder, slash, name = cleaned(image.path).rpartition("/")
-        groups[folder + slash, image.starts].append((index, name))
-    found: list[str | None] = [None] * len(wanted)
-    moved = []
-    for (folder, starts), names in groups.items():
-        places = _as_written(folder, starts, listings)
-        for index, name in names:
-            file = listings.find(places, image_names(name))
-            found[index] = str(file) if file and os.path.isfile(file) else None  # noqa: PTH113
-        if not any(found[index] for index, _ in names):
-            moved.append((folder, starts, names))
-
-    search, some_in_place = _Search(root, listings), any(found)
-    for folder, starts, names in moved:
-        candidates_for = search.scorer(folder, starts)
-        candidates = [candidates_for(name) for _, name in names]
-        longest = max((n for files in candidates for n in files.values()), default=0)
-        if longest == 1 and folder and some_in_place:
-            continue  # a name alone is too little to go by, when the project has not moved
-        for (index, _), files in zip(names, candidates, strict=True):
-            where, written, _starts = wanted[index]
-            if best := [file for file, n in files.items() if n == longest]:
-                found[index] = str(_only(best, written, where))
+    listings, groups, index = Listings(), defaultdict(list), cache(_folders_by_image)
+    for image in wanted:
+        folder = "".join(cleaned(image.path).rpartition("/")[:2])
+        groups[folder, image.starts, image.split].append(image)
+    found: dict[Wanted, Path] = {}
+    for (folder, starts, _), images in groups.items():
+        places = listings.follow(folder, starts)
+        files = {image: listings.find(places, image.names) for image in images}
+        found |= {image: file for image, file in files.items() if file and file.is_file()}
+    some_in_place = bool(found)
+    for (folder, _, _), images in groups.items():
+        if any(map(found.get, images)):
+            continue
+        results = _search(folder, images, index(root), listings)
+        # A name alone is too little to go by, when the project has not moved.
+        needed = max((bool(folder) and some_in_place,), *(rank[:3] for rank, _ in results))
+        for image, (rank, best) in zip(images, results, strict=True):
+            if rank > needed:
+                found[image] = _only(best, image.path, image.where)
                 if folder:
-                    _say_moved(where, written, best[0], notices)
-    _report_missing(wanted, found, source, notices)
-    return found
-
-
-def _report_missing(
-    wanted: Sequence[Wanted], found: Sequence[str | None], source: Path, notices: Notices
-) -> None:
-    if wanted and not any(found):
-        where, written, starts = wanted[0]
+                    _say_moved(image.where, image.path, best[0], notices)
+    if wanted and not found:
+        where, written, starts, *_ = wanted[0]
         raise ImagesMissingError(
             f"{where}: no image {shortened(written)} in or near {starts[0].absolute()}. "
             f"All {len(wanted):,} of the images named in {source} are missing. "
-            "Put their folder beside that file, or write their paths relative to it."
+            "Put their folder or video beside that file, or write their paths relative to it."
         )
-    missing = (image for image, file in zip(wanted, found, strict=True) if file is None)
-    for written, where in {(image.path): image.where for image in missing}.items():
+    for written, where in {each.path: each.where for each in wanted if each not in found}.items():
         notices.skip("missing images", f"{where}: no image at {shortened(written)}.")
     notices.fold()
+    return [str(found[image]) if image in found else None for image in wanted]

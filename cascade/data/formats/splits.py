@@ -7,7 +7,6 @@ from typing import NamedTuple, TypeVar
 from cascade.data.listed import LabelledSet
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
-from cascade.progress import Warn
 
 Item = TypeVar("Item")
 
@@ -54,19 +53,23 @@ def read_splits(
     Where some items belong to a split, those that belong to none are for training.
     """
     split_of = [split or "train" for split in split_of] if any(split_of) else split_of
-    if not (chosen := splits.among(set(split_of))):
+    present = sorted(
+        set(split_of), key=lambda split: (not split_named(split), split != "train", split)
+    )
+    chosen = splits.among(present) if splits.wanted else present[0]
+    if not chosen:
         return read(list(items))
 
     def read_one(split: str) -> LabelledSet:
         labelled = read([item for item, own in zip(items, split_of, strict=True) if own == split])
-        images = [i._replace(split=i.split or split) for i in labelled.images]
-        return labelled._replace(images=images, split=split)
+        return labelled._replace(images=[i._replace(split=split) for i in labelled.images])
 
-    labelled, unread = read_one(chosen), set(split_of) - {chosen}
-    if splits.with_validation and "val" in unread:
-        try:
-            labelled.images.extend(read_one("val").images)
-            unread.remove("val")
-        except CascadeError as error:
-            notices.progress(Warn(f"the validation split is not used: {error}"))
-    return labelled._replace(unread=tuple(sorted(unread.union(labelled.unread))))
+    labelled, unread = read_one(chosen), set(present) - {chosen}
+    for split in [split for split in present if split != chosen]:
+        if not splits.wanted or (split == "val" and splits.with_validation):
+            try:
+                labelled.images.extend(read_one(split).images)
+                unread.remove(split)
+            except CascadeError as error:
+                notices.alert(f"the split {split} is not used: {error}")
+    return labelled._replace(split=chosen if splits.wanted else "", unread=tuple(sorted(unread)))

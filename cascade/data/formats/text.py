@@ -1,20 +1,16 @@
-"""Users' text files: their lines, their numbers, JSON and XML."""
+"""Users' text files: their text, their lines and their numbers."""
 
 import contextlib
-import json
 import locale
 import re
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
-from xml.etree.ElementTree import Element
 
 from cascade.addresses import is_address, shown_address, without_secrets
 from cascade.data.boxes import is_coordinate
 from cascade.errors import CascadeError
-from cascade.files import unreadable, wrong_kind
-from cascade.units import Size
+from cascade.files import first_bytes, unreadable, wrong_kind
 
+HEAD = 1 << 16  # bytes by which a format is known
 MAX_NESTING = 32  # in XML and YAML
 NUMBER = re.compile(r"[+-]?(?:(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|nan|inf)", re.I | re.ASCII)
 # What Windows saves, the likeliest first: a short list reads equally well in several of them.
@@ -87,65 +83,6 @@ def coordinate(value: object, field: str, where: str, form: str) -> float:
     return float(text)
 
 
-def stated_size(width: object, height: object, where: str, form: str) -> Size | None:
-    """The size that labels record for their image. Some tools write 0 for unknown."""
-    sides = {"the image's width": width, "the image's height": height}
-    w, h = (round(coordinate(side or 0, field, where, form)) for field, side in sides.items())
-    return (w, h) if w and h else None
-
-
-def is_yes(value: object) -> bool:
-    return isinstance(value, str | int | float) and str(value).strip().lower() in YES
-
-
-YES = ("1", "1.0", "true", "yes")
-
-
-def _without_outline(fields: dict[str, Any]) -> dict[str, Any]:
-    fields.pop("segmentation", None)  # those of a large COCO file would take gigabytes
-    return fields
-
-
-def read_json(path: Path, form: str) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes(), object_hook=_without_outline)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    except json.JSONDecodeError as error:
-        where = f"{path}, line {error.lineno}"
-        raise CascadeError(f"{where}: this is not a JSON object ({error.msg}). {form}") from None
-    except UnicodeError:
-        raise CascadeError(f"{path} is not UTF-8, which JSON must be. Save it as UTF-8.") from None
-    except (RecursionError, ValueError):
-        raise CascadeError(f"{path} is past Python's limit on nesting or digits. {form}") from None
-    if not isinstance(content, dict):
-        raise CascadeError(f"{path}, line 1: this is not a JSON object. {form}")
-    return content
-
-
-def read_xml(path: Path, root_tag: str, form: str) -> Element:
-    """The root element. Tags lose their namespace and capitals, which would hide the boxes."""
-    text = read_text(path)
-    if "<!ENTITY" in text:
-        raise CascadeError(f"{path} declares XML entities, and the limit for those is 0. {form}")
-    body = text.lstrip()
-    try:
-        root = ElementTree.fromstring(body)
-    except ElementTree.ParseError as error:
-        line = error.position[0] + text.count("\n", 0, len(text) - len(body))
-        cause = str(error).partition(":")[0]
-        raise CascadeError(f"{path}, line {line}: this is not XML ({cause}). {form}") from None
-    level = [root]
-    for _ in range(MAX_NESTING):
-        level = [child for element in level for child in element]
-    if level:
-        raise CascadeError(f"{path} is nested past the limit of {MAX_NESTING}. {form}")
-    for element in root.iter():
-        element.tag = element.tag.rpartition("}")[2].lower()
-    if root.tag != root_tag:
-        raise CascadeError(f"{path} begins with {shortened(f'<{root.tag}>')}. {form}")
-    return root
-
-
-def child_text(parent: Element, tag: str) -> str:
-    return (parent.findtext(tag) or "").strip()
+def head_of(path: Path | str) -> str:
+    """The start of a text file, with its ASCII characters right whatever the encoding."""
+    return first_bytes(path, HEAD).replace(b"\0", b"").decode("ascii", "ignore").replace("\r", "\n")

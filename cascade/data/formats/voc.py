@@ -1,15 +1,19 @@
 """Pascal VOC labels: an XML file for each image."""
 
+import math
+from collections import defaultdict
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
 from cascade.data.boxes import refuse_fractions
-from cascade.data.formats.text import child_text, coordinate, is_yes, read_xml, stated_size
-from cascade.data.listed import Annotation, LabelFile, Record
+from cascade.data.formats.paths import Listings, cleaned
+from cascade.data.formats.shapes import centred, enclosing, turned
+from cascade.data.formats.splits import split_named
+from cascade.data.formats.text import read_lines
+from cascade.data.formats.tree import Node, read_xml
+from cascade.data.listed import Annotation, LabelFile, Record, Rectangle
 from cascade.data.notices import Notices
-from cascade.errors import CascadeError
+from cascade.media.images import is_image_name
 
-CORNERS = ("xmin", "ymin", "xmax", "ymax")
 FORM = (
     "A VOC file is an <annotation> with a <filename>, and for each <object> a <name> and a "
     "<bndbox> with <xmin>, <ymin>, <xmax> and <ymax>."
@@ -22,23 +26,46 @@ def _span(first: float, last: float) -> tuple[float, float]:
     return (first - 1, last - first + 1) if first <= last else (first, last - first - 1)
 
 
-def _annotation(element: Element, where: str) -> Annotation:
-    left, top, right, bottom = (
-        coordinate(child_text(element, f"bndbox/{tag}"), f"<{tag}>", where, FORM) for tag in CORNERS
+def _rectangle(shape: Node) -> Rectangle:
+    if shape.get("robndbox/cx"):  # roLabelImg's
+        part = shape.part("robndbox")
+        return turned(centred(*part.numbers("cx", "cy", "w", "h")), part.number("angle"))
+    # A polygon's corners are <x1>, <y1>, <x2> and so on, or each has an <x> and a <y>.
+    fields = [] if shape.get("bndbox/xmin") else shape.rows("*//*")
+    xs, ys = (
+        [f.number(".") for f in fields if f.value.tag.rstrip("0123456789") == a] for a in "xy"
     )
-    refuse_fractions((left, top, right, bottom), where)
+    if len(xs) == len(ys) > 2:
+        return enclosing(xs, ys)
+    left, top, right, bottom = shape.part("bndbox").numbers("xmin", "ymin", "xmax", "ymax")
+    refuse_fractions((left, top, right, bottom), shape.where)
     (x, w), (y, h) = _span(left, right), _span(top, bottom)
     if (left, top) == (right, bottom):  # a stray click, not a box of one pixel
         w = h = 0
-    if not (name := child_text(element, "name")):
-        raise CascadeError(f"{where}: <name> is missing or empty. {FORM}")
-    return Annotation((x, y, w, h), where, name, is_yes(child_text(element, "difficult")))
+    degrees = shape.number("attributes/attribute[name='rotation']/value")  # CVAT's
+    return turned((x, y, w, h), math.radians(degrees))
 
 
 def read_voc(path: Path, _: Notices) -> LabelFile:
     root = read_xml(path, "annotation", FORM)
-    objects = enumerate(root.iter("object"), 1)
-    boxes = tuple(_annotation(element, f"{path}, object {n}") for n, element in objects)
-    width, height = child_text(root, "size/width"), child_text(root, "size/height")
-    size = stated_size(width, height, str(path), FORM)
-    return LabelFile([Record(str(path), child_text(root, "filename"), boxes, size)])
+    boxes = tuple(
+        Annotation(_rectangle(shape), shape.where, shape.word("name"), shape.is_yes("difficult"))
+        for shape in root.rows(".//object")
+    )
+    size = root.part("size").size()
+    return LabelFile([Record(root.where, root.word("filename", ""), boxes, size)])
+
+
+def listed_splits(folder: Path) -> defaultdict[str, str]:
+    """The splits that the lists in ImageSets/Main give a folder's label files, by their stems."""
+    listings, splits = Listings(), defaultdict[str, str](str)
+    for above in (folder, *folder.parents[:3]):
+        below = "".join(f"{part}/" for part in folder.relative_to(above).parts[1:])
+        for place in listings.follow("ImageSets/Main", [above]):
+            lists = {split_named(Path(n).stem): place / n for n in listings[place].values()}
+            for split in filter(lists.get, ("test", "val", "train")):
+                for _, line in read_lines(lists[split]):
+                    name = cleaned(line).removeprefix(below)
+                    splits[name.rpartition(".")[0] if is_image_name(name) else name] = split
+            return defaultdict(lambda: "unlisted", splits) if "train" in lists else splits
+    return splits

@@ -1,104 +1,76 @@
 """YOLO labels: a text file for each image, with a row of fractions for each object."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Sequence
 from pathlib import Path
 
-from cascade.data.boxes import enclosing
-from cascade.data.formats.paths import Listings
+from cascade.data.formats.shapes import centred, enclosing
 from cascade.data.formats.text import NUMBER, read_lines, shortened
-from cascade.data.listed import Annotation, LabelledSet, image_file
+from cascade.data.formats.yolo_description import Description, description_near
+from cascade.data.listed import Annotation, LabelFile, Record
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
-from cascade.progress import Warn
-from cascade.units import count
 
 FORM = (
     "A YOLO row is `class x_centre y_centre width height`, or a class and the corners of a "
     "polygon, in fractions of the image's sides."
 )
-NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 LOOKS_LIKE_PIXELS = 2
+looks_like_rows = re.compile(r"\s*(?:#.*\n\s*)*(?:\Z|[\d.]+(?:[ \t]+[-+\d.eE]+){4}(?!\S))").match
 
 
-def read_names(path: Path) -> dict[str, str]:
-    """A file with a class on each line."""
-    return {str(number): name for number, (_, name) in enumerate(read_lines(path))}
-
-
-def looks_like_rows(head: str) -> bool:
-    words = head.split(maxsplit=1)
-    return not words or bool(NUMBER.fullmatch(words[0]))
-
-
-def warn_unlabelled(images: list[str], notices: Notices) -> None:
-    if images:
-        notices.skipped["images without labels"] += len(images)
-        notices.progress(
-            Warn(
-                f"no labels for {count(len(images), 'image')}, such as {images[0]}. Skipped, "
-                "also as backgrounds. Labels with no boxes say that the object is absent."
-            )
-        )
-
-
-def _annotation(text: str, where: str, names: dict[str, str], keypoints: bool) -> Annotation:
-    label, *words = text.split()
-    for word in (label, *words):
-        if not NUMBER.fullmatch(word):
+def _values(line: str, where: str) -> list[float]:
+    for word in (words := line.split()):
+        if not NUMBER.fullmatch(word) or word.lower().endswith(("nan", "inf")):
             raise CascadeError(f"{where}: {shortened(word)} is not a number. {FORM}")
-    if not float(label).is_integer() or float(label) < 0:
-        raise CascadeError(f"{where}: the class {shortened(label)} is not a whole number. {FORM}")
-    # A fifth value is a confidence or a track, and keypoints follow the box.
-    values = list(map(float, words[:4] if keypoints or len(words) == 5 else words))
+    if not float(words[0]).is_integer() or float(words[0]) < 0:
+        raise CascadeError(f"{where}: the class {shortened(words[0])} is no whole number. {FORM}")
+    return list(map(float, words))
+
+
+def _have_key_points(rows: list[list[float]]) -> bool:
+    """Whether rows of one length hold a box and then points inside it, and no polygon.
+
+    Read as a box, a polygon may hold its other corners too. It then also holds its second one.
+    """
+
+    def holds(row: list[float], x: float, y: float) -> bool:
+        return abs(x - row[1]) <= 0.6 * row[3] and abs(y - row[2]) <= 0.6 * row[4]
+
+    def fits(row: list[float], step: int) -> bool:
+        points = zip(row[5::step], row[6::step], strict=True)
+        return all(holds(row, x, y) for x, y in points if x > 0 or y > 0)  # others are hidden
+
+    if len({len(row) for row in rows}) != 1 or all(holds(row, *row[3:5]) for row in rows):
+        return False
+    steps = [step for step in (2, 3) if (len(rows[0]) - 5) % step == 0]
+    return any(sum(fits(row, step) for row in rows) >= 0.9 * len(rows) for step in steps)
+
+
+def _annotation(row: list[float], where: str, described: Description) -> Annotation:
+    values = row[1:5] if described.has_key_points or len(row) == 6 else row[1:]  # 6: with a score
     if len(values) < 4 or len(values) % 2:
-        raise CascadeError(f"{where}: the row has {len(words) + 1} fields. {FORM}")
-    for word, value in zip(words, values, strict=False):
-        if not abs(value) < LOOKS_LIKE_PIXELS:
-            raise CascadeError(f"{where}: {shortened(word)} is no fraction (pixels?). {FORM}")
-    if len(values) == 4:
-        centre_x, centre_y, w, h = values
-        box = (centre_x - w / 2, centre_y - h / 2, w, h)
-    else:
-        box = enclosing(values[0::2], values[1::2])
-    number = str(int(float(label)))
-    return Annotation(box, where, names.get(number, number), relative=True)
+        hint = " If key points follow the box, put kpt_shape in data.yaml." * (len(row) > 6)
+        raise CascadeError(f"{where}: the row has {len(row)} fields. {FORM}{hint}")
+    if (largest := max(values, key=abs)) and abs(largest) >= LOOKS_LIKE_PIXELS:
+        raise CascadeError(f"{where}: {largest:g} is no fraction (pixels?). {FORM}")
+    box = centred(*values) if len(values) == 4 else enclosing(values[0::2], values[1::2])
+    number = str(int(row[0]))
+    return Annotation(box, where, described.names.get(number, number), relative=True)
 
 
-def find_label_files(images: Iterable[str]) -> dict[str, Path | None]:
-    """For each image, its labels: in `labels` where it is in `images`, or else beside it."""
-    listings = Listings()
-    places: dict[Path, list[Path]] = {}
-    found = {}
-    for image in images:
-        path = Path(image)
-        if path.parent not in places:
-            twin = listings.twin(path.parent, "images", ["labels"])
-            places[path.parent] = [twin, path.parent] if twin else [path.parent]
-        name = f"{path.stem}.txt"
-        is_names = name.lower() in NAME_FILES
-        found[image] = None if is_names else listings.find(places[path.parent], [name])
-    return found
-
-
-def read_yolo(
-    source: Path,
-    label_files: dict[str, Path | None],
-    names: dict[str, str],
-    notices: Notices,
-    keypoints: bool = False,
-) -> LabelledSet:
-    if not any(label_files.values()):
-        raise CascadeError(
-            f"{source}: none of its {len(label_files):,} images has a label file. Put NAME.txt "
-            "beside each image, or in a folder `labels` beside the folder `images`."
-        )
-    warn_unlabelled([image for image, file in label_files.items() if file is None], notices)
-    entries = []
-    for image, file in label_files.items():
-        if file is not None:
-            rows = read_lines(file)
-            annotations = (
-                _annotation(text, f"{file}, line {n}", names, keypoints) for n, text in rows
-            )
-            entries.append(image_file(image, tuple(annotations)))
-    return LabelledSet(source, "YOLO", entries, names)
+def read_rows(
+    files: Sequence[Path], notices: Notices, described: Description | None = None
+) -> list[LabelFile]:
+    """Without a description, the names of the classes are taken from a file near the labels."""
+    described = described or description_near(files[0].parent)
+    tables = [{f"{file}, line {n}": line for n, line in read_lines(file)} for file in files]
+    rows = {where: _values(line, where) for table in tables for where, line in table.items()}
+    long = {where: row for where, row in rows.items() if len(row) > 6}
+    if not described.has_key_points and _have_key_points(list(long.values())):
+        described = described._replace(has_key_points=True)
+        said = "reading such rows as a box and key points, and not as a polygon"
+        notices.alert(f"{next(iter(long))}: {said}. Put kpt_shape in data.yaml to say so.")
+    boxes = (tuple(_annotation(rows[where], where, described) for where in t) for t in tables)
+    records = map(Record, map(str, files), [""] * len(files), boxes)
+    return [LabelFile([record], described.names) for record in records]
