@@ -116,13 +116,18 @@ def test_a_grey_refiner_sees_a_colour_picture_as_cv2s_grey():
     np.testing.assert_array_equal(refine(refiner, COLOUR, *hits), refine(refiner, GREY, *hits))
 
 
-def test_a_candidate_goes_if_a_better_one_has_nearly_its_place_in_any_order():
+def test_a_candidate_joins_a_better_one_in_nearly_its_place_in_any_order():
     boxes, totals = random_hits(600)[0], np.random.default_rng(1).permutation(600)
-    beaten = ((overlaps(boxes, boxes) > 154 / 256) & (totals[:, None] < totals)).any(axis=1)
-    expected = sorted([x, y, x + w, y + h] for x, y, w, h in boxes[~beaten].tolist())
+    alike = overlaps(boxes, boxes) > 154 / 256
+    beaten = (alike & (totals[:, None] < totals)).any(axis=1)
+    edges = as_candidates(boxes)[:, :4]
+    means = (alike @ edges / alike.sum(axis=1, keepdims=True)).astype(int) / 16
+    expected = sorted(means[~beaten].tolist())
     assert 100 < len(expected) < 500
     for order in (np.arange(600), np.argsort(totals), np.argsort(-totals)):
-        assert distinct_edges(as_candidates(boxes[order], totals[order])).tolist() == expected
+        assert (
+            sorted(distinct_edges(as_candidates(boxes[order], totals[order])).tolist()) == expected
+        )
 
 
 def test_each_look_moves_the_box_and_the_picture_clips_it():

@@ -93,29 +93,44 @@ CASCADE_FUNCTION void cascade_sort_by_place(cascade_candidate* candidates, int32
     }
 }
 
-/* Drops each candidate that has a better one in nearly its place, which takes over its support.
- * The result does not depend on the order in which they come. Returns the new count. */
+/* Makes a candidate the mean of itself and the losers in nearly its place, and gives it their
+ * support. It reads only losers and changes only itself, so the winners may come in any order. */
+CASCADE_FUNCTION void cascade_absorb(cascade_candidate* sorted, int32_t count, int32_t number) {
+  cascade_candidate* one = &sorted[number];
+  const int32_t left = one->edges[0], width = one->edges[2] - left;
+  int64_t sums[4], weight = one->support;
+  int32_t step, i, edge;
+  for (edge = 0; edge < 4; ++edge) sums[edge] = weight * one->edges[edge];
+  for (step = -1; step <= 1; step += 2)
+    for (i = number + step; i >= 0 && i < count; i += step) {
+      const cascade_candidate* other = &sorted[i];
+      if (!other->label) continue;
+      if ((other->edges[0] - left) * step > width) break;
+      if (!cascade_overlap_above(one->edges, other->edges, CASCADE_SAME_HIT)) continue;
+      for (edge = 0; edge < 4; ++edge) sums[edge] += (int64_t)other->support * other->edges[edge];
+      weight += other->support;
+    }
+  for (edge = 0; edge < 4; ++edge) one->edges[edge] = (int32_t)(sums[edge] / weight);
+  one->support = (int32_t)cascade_clamp(weight, 1, (int32_t)1 << 30);
+}
+
+/* Each candidate that has a better one in nearly its place loses, and is absorbed. The result does
+ * not depend on the order in which they come. Returns the new count. */
 CASCADE_FUNCTION int32_t cascade_thin(cascade_candidate* candidates, int32_t count) {
   int32_t n_kept = 0, i, j;
   cascade_sort_by_place(candidates, count);
-  /* Until the first look, `confidence` is free to hold a candidate's own support, and `label` to
-   * mark those that lose. */
-  for (i = 0; i < count; ++i) {
-    candidates[i].confidence = candidates[i].support;
-    candidates[i].label = 0;
-  }
+  for (i = 0; i < count; ++i) candidates[i].label = 0; /* until the first look, 1 marks a loser */
   for (i = 0; i < count; ++i) {
     cascade_candidate* one = &candidates[i];
     const int32_t middle = one->edges[0] + (one->edges[2] - one->edges[0]) / 2;
-    for (j = i + 1; j < count && candidates[j].edges[0] <= middle; ++j) {
-      cascade_candidate* other = &candidates[j];
-      cascade_candidate* loser = other->odds > one->odds ? one : other;
-      if (!cascade_overlap_above(one->edges, other->edges, CASCADE_SAME_HIT)) continue;
-      (loser == one ? other : one)->support += loser->confidence;
-      loser->label = 1;
-    }
-    if (!one->label) candidates[n_kept++] = *one;
+    for (j = i + 1; j < count && candidates[j].edges[0] <= middle; ++j)
+      if (cascade_overlap_above(one->edges, candidates[j].edges, CASCADE_SAME_HIT))
+        (candidates[j].odds > one->odds ? one : &candidates[j])->label = 1;
   }
+  for (i = 0; i < count; ++i)
+    if (!candidates[i].label) cascade_absorb(candidates, count, i);
+  for (i = 0; i < count; ++i)
+    if (!candidates[i].label) candidates[n_kept++] = candidates[i];
   return n_kept;
 }
 
