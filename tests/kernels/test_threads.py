@@ -11,7 +11,6 @@ from random_models import generated_picture, random_model
 import cascade
 from cascade import _cpu
 from cascade.backends.cpu.backend import CpuBackend
-from cascade.detection import scan
 from cascade.threads import MAX_THREADS, cpu_quota
 
 PATCHES = np.random.default_rng(0).integers(0, 256, (3000, 6, 6), np.uint8)
@@ -64,18 +63,18 @@ def test_callers_share_the_pool_and_an_error_reaches_only_its_own():
 def test_a_child_forked_during_a_first_detection_can_detect(monkeypatch):
     image = generated_picture(np.random.default_rng(0), 60, 50, "noise")
     detector = cascade.Detector(random_model(0, "lbp"), threshold=0)
-    inside, forked, with_total = threading.Event(), threading.Event(), scan.with_total
+    inside, forked, scanner = threading.Event(), threading.Event(), CpuBackend.scanner
 
-    def paused(model):
+    def paused(backend, model):
         if not inside.is_set():
             inside.set()
             forked.wait()
-        return with_total(model)
+        return scanner(backend, model)
 
-    monkeypatch.setattr(scan, "with_total", paused)
+    monkeypatch.setattr(CpuBackend, "scanner", paused)
     with ThreadPoolExecutor(1) as other:
         other.submit(detector.detect, image)
-        inside.wait()
+        assert inside.wait(60)
         detected = holds_in_a_forked_child(lambda: len(detector.detect(image).boxes))
         forked.set()
     assert detected
