@@ -19,7 +19,11 @@ add_library(cascade_flags INTERFACE)
 target_include_directories(cascade_flags INTERFACE ${PROJECT_SOURCE_DIR}/cascade/ext)
 target_link_libraries(cascade_flags INTERFACE Threads::Threads)
 if(MSVC)
-  target_compile_options(cascade_flags INTERFACE /W3 /fp:precise $<$<BOOL:${CASCADE_WERROR}>:/WX>)
+  # Before Visual Studio 2022, /fp:precise fuses too. So does clang-cl's.
+  target_compile_options(cascade_flags INTERFACE
+    /W3 /permissive- /fp:$<IF:$<VERSION_LESS:${MSVC_VERSION},1930>,strict,precise>
+    $<$<CXX_COMPILER_ID:Clang>:/clang:-ffp-contract=off>
+    $<$<BOOL:${CASCADE_WERROR}>:/WX>)
 else()
   target_compile_options(cascade_flags INTERFACE
     -Wall -Wextra -ffp-contract=off -fno-math-errno -fno-trapping-math

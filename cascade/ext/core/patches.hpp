@@ -1,6 +1,7 @@
 // Pixels of training patches, in integers so that every device draws the same.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 #include "core/iou.hpp"

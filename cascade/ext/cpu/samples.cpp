@@ -90,7 +90,7 @@ void Samples::fill(Block& block, size_t n_samples, int threads) const {
   std::stable_sort(rows.begin(), rows.end(), [](const LbpRow& a, const LbpRow& b) {
     return std::tie(a.cell.y, a.cell.height) < std::tie(b.cell.y, b.cell.height);
   });
-  constexpr size_t kSamples = 2048, kFeatures = 256;
+  static constexpr size_t kSamples = 2048, kFeatures = 256;
   const size_t n_chunks = (n_samples + kSamples - 1) / kSamples;
   parallel_for(n_chunks * ((n_rows + kFeatures - 1) / kFeatures), threads, [&](size_t task, int) {
     const size_t feature = task / n_chunks * kFeatures, sample = task % n_chunks * kSamples;

@@ -24,7 +24,6 @@ uint8_t rank_of(uint32_t weight) {
 Weights::Weights(Counts counts, BoostRules rules, int threads)
     : weights(counts.fitted()),
       gradients(weights.size()),
-      counts_(counts),
       rules_(rules),
       threads_(threads),
       raw_(weights.size()),

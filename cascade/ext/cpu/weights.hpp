@@ -41,7 +41,6 @@ class Weights {
   void for_each_chunk(Work);
   uint32_t find_least_active() const;
 
-  Counts counts_;
   BoostRules rules_;
   int threads_;
   uint32_t least_active_ = 0;

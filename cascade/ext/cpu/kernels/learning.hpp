@@ -125,7 +125,7 @@ void warp_as(const Warp w, Area area, int pixel_step, int row_step, uint8_t* pat
         const float x = left + float(i) * dx, y = top + float(i) * dy;
         const bool inside = (x >= 0) & (x < width) & (y >= 0) & (y < height);
         const int32_t at = int32_t(inside ? y : 0.f) * w.width + int32_t(inside ? x : 0.f);
-        offsets[half * n_taps + i] = inside & (at * kChannels <= last) ? at * kChannels : -1;
+        offsets[half * n_taps + i] = (inside & (at * kChannels <= last)) ? at * kChannels : -1;
       }
     }
     for (int i = 0; i < 2 * n_taps; i += kPrefetchStep)

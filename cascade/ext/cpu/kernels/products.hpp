@@ -7,7 +7,7 @@
 #include "cpu/kernels/compiler.hpp"
 #include "cpu/networks/kernels.hpp"
 
-#if defined(__SSE2__) || defined(_M_X64)
+#if (defined(__SSE2__) || defined(_M_X64)) && !defined(CASCADE_EMULATED_INTRINSICS)
 #include <emmintrin.h>
 #endif
 

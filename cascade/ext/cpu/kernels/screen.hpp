@@ -95,7 +95,7 @@ CASCADE_INLINE float greatest_gain(bool discrete, const int32_t* positives,
 // An upper bound: no cut within a kept bin gains more than one that parts the bin's two classes.
 // The best gain is raised only by the cuts between bins, which are real ones.
 inline float estimated_gain(const Screening& job, const KeptSums<true>& sums) {
-  constexpr int kCount = KeptSums<true>::kKeptBins;
+  static constexpr int kCount = KeptSums<true>::kKeptBins;  // or MSVC captures it as a variable
   alignas(64) int32_t running[2][I32::lanes + kCount];
   int32_t *positives = running[0] + I32::lanes, *negatives = running[1] + I32::lanes;
   positives[-1] = negatives[-1] = 0;
