@@ -68,6 +68,9 @@ class Booster:
     def weights(self) -> NDArray[np.uint32]:
         """Those of the last round, with 0 for the trimmed samples."""
 
+def shrink(pixels: _Bytes, result: _Bytes, /) -> None:
+    """As cv2's INTER_AREA on x86-64, for a ratio that is not whole. Both are [y, x, channel]."""
+
 def cut_patches(
     images: Sequence[_Bytes], tiles: _Ints, patches: _Bytes, threads: int, /
 ) -> None: ...

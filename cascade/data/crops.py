@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from cascade import _cpu
 from cascade.data.listed import Rectangle
 from cascade.data.value import Crop
 from cascade.media.images import Grey
@@ -25,10 +26,16 @@ def widened(box: Rectangle, shape: Size) -> Rectangle:
 
 
 def resized(pixels: Grey, size: Size) -> Grey:
-    """Resize as opencv_createsamples does."""
-    shrinks = pixels.shape[1] >= size[0] and pixels.shape[0] >= size[1]
-    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR_EXACT
-    return cast("Grey", cv2.resize(pixels, size, interpolation=method))
+    """Resize as opencv_createsamples does on x86-64, with the same result on any processor."""
+    (height, width, *channels), (new_width, new_height) = pixels.shape, size
+    if new_width > width or new_height > height:
+        return cast("Grey", cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR_EXACT))
+    # cv2 sums in integers if it finds both ratios whole, and it computes them in this way.
+    if (1 / (new_width / width)).is_integer() and (1 / (new_height / height)).is_integer():
+        return cast("Grey", cv2.resize(pixels, size, interpolation=cv2.INTER_AREA))
+    result = np.empty((new_height, new_width, *channels), np.uint8)
+    _cpu.shrink(np.atleast_3d(np.ascontiguousarray(pixels)), np.atleast_3d(result))
+    return result
 
 
 def cut_padded(

@@ -1,9 +1,12 @@
+import platform
+
 import cv2
 import numpy as np
 import pytest
 
 from cascade.backends.cpu.backend import oriented
 from cascade.backends.tiles import Tiles
+from cascade.data.crops import resized
 from cascade.training.mining.tiles import ORIENTATIONS, oriented_boxes
 
 
@@ -20,6 +23,19 @@ def test_levels_equal_cv2s_exact_resize(backend):
         np.testing.assert_array_equal(
             backend.cut([image], tile, (width - x, height - y))[0], expected[y:, x:]
         )
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="cv2 differs elsewhere")
+@pytest.mark.parametrize("channels", [(), (3,)])
+def test_shrinking_equals_cv2s_on_x86(channels):
+    random = np.random.default_rng(0)
+    sizes = [random.integers(1, 40, 2) for _ in range(400)]
+    ratios = [*random.uniform(1, 9, (300, 2)), *random.choice([1, 1.5, 2, 3, 49], (100, 2))]
+    for size, ratio in zip(sizes, ratios, strict=True):
+        width, height = (size * ratio).astype(int)
+        image = random.integers(0, 256, (height, width + 1, *channels), np.uint8)[:, 1:]
+        expected = cv2.resize(image, size.tolist(), interpolation=cv2.INTER_AREA)
+        np.testing.assert_array_equal(resized(image, size.tolist()), expected)
 
 
 def test_a_tile_outside_its_level_is_refused(backend):

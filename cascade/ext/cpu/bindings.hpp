@@ -25,6 +25,7 @@ void bind_scan(nb::module_&);
 void bind_samples(nb::module_&);
 void bind_boost(nb::module_&);
 void bind_patches(nb::module_&);
+void bind_shrink(nb::module_&);
 void bind_networks(nb::module_&);
 void bind_trainer(nb::module_&);
 void bind_nms(nb::module_&);

@@ -51,6 +51,7 @@ NB_MODULE(_cpu, module) {
   bind_samples(module);
   bind_boost(module);
   bind_patches(module);
+  bind_shrink(module);
   bind_networks(module);
   bind_trainer(module);
   bind_nms(module);
