@@ -9,6 +9,8 @@ import contextlib
 import glob
 import os
 import re
+import shlex
+import time
 import zlib
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,6 +21,7 @@ from cascade.errors import CascadeError, check_type
 PathLike = str | os.PathLike[str]
 MAX_NAME = 255  # bytes, on the usual file systems
 SCRATCH_STEM = 58  # characters of up to 4 bytes, so that a scratch name stays within MAX_NAME
+PAUSES = (0.01, 0.05, 0.2, 0.5, 1.0, 0.0)  # in seconds, after each try to replace an open file
 HEAD_BYTES = 1 << 16  # enough for the licence in front of a stock cascade
 MARK = b"Written by cascade"  # at the end of our pictures and videos
 VEC_MARK = b"casc"  # in the two fields of a .vec file's header that no reader uses
@@ -36,6 +39,17 @@ def as_path(name: str, value: PathLike) -> Path:
     """The argument called `name`, which must be a path."""
     check_type(name, value, str | os.PathLike, "a path")
     return Path(value)
+
+
+def shell_word(value: object) -> str:
+    """A path or another argument, quoted for a command that the user will paste."""
+    text = str(value)
+    if os.name != "nt":
+        return shlex.quote(text)
+    if re.fullmatch(r"[\w.:/\\+-]+", text):
+        return text
+    # cmd.exe knows only double quotes. An inner one is doubled, as are backslashes before any.
+    return '"' + re.sub(r'(\\*)("|\Z)', lambda found: 2 * found[1] + 2 * found[2], text) + '"'
 
 
 def unreadable(path: PathLike, error: OSError) -> CascadeError:
@@ -89,6 +103,38 @@ def remove_leftovers(path: Path) -> None:
             scratch.unlink()
 
 
+def _try_to_replace(source: Path, target: Path) -> bool:
+    """False if Windows refuses because a program has one of the two files open.
+
+    It waits a little, since virus scanners and folder synchronisers open each new file briefly.
+    """
+    for pause in PAUSES:
+        try:
+            source.replace(target)
+        except PermissionError:
+            if os.name != "nt":
+                raise
+            time.sleep(pause)
+        else:
+            return True
+    return False
+
+
+def _in_use(path: Path) -> str:
+    return f"cannot replace {path}: it is read-only, or open in another program. Close it there."
+
+
+def move_into_place(scratch: Path, path: Path) -> None:
+    """If `path` is in use, the scratch file stays, so that the work is not lost."""
+    try:
+        is_moved = _try_to_replace(scratch, path)
+    except OSError:
+        scratch.unlink(missing_ok=True)
+        raise
+    if not is_moved:
+        raise CascadeError(f"{_in_use(path)} The new file is {scratch}.")
+
+
 def check_writable(path: PathLike) -> None:
     """Create the folder of `path`, and refuse now if writing there would fail later."""
     path = as_path("the output", path)
@@ -98,6 +144,8 @@ def check_writable(path: PathLike) -> None:
         scratch = scratch_beside(path)
         scratch.touch()
         scratch.unlink()
+        if os.name == "nt" and path.is_file() and not _try_to_replace(path, path):
+            raise CascadeError(_in_use(path))
     except OSError as error:
         raise _unwritable(path, error) from None
 
@@ -203,9 +251,10 @@ def write_atomically(path: PathLike, content: bytes, kind: Kind | None = None) -
                 os.fsync(file.fileno())
             if kind is not None:
                 check_replaceable(path, kind)
-            scratch.replace(target)
-        finally:
+        except BaseException:
             with contextlib.suppress(OSError):
                 scratch.unlink()
+            raise
+        move_into_place(scratch, target)
     except OSError as error:
         raise _unwritable(path, error) from None

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from cascade.errors import OptionError
+from cascade.files import shell_word
 from cascade.progress import Note
 from cascade.units import count
 
@@ -78,4 +79,4 @@ def command(
                 console(Note(f"Not finished, and so not trained on: {left}."))
             if n_done := sum(record.status == "done" for record in labels.records.values()):
                 console(Note(f"{output} holds {count(n_done, 'finished picture')}. To train:"))
-                console(Note(f"  cascade train --pos {output}"))
+                console(Note(f"  cascade train --pos {shell_word(output)}"))

@@ -1,10 +1,10 @@
 """Runs `cascade.train` on the label file in the background, when the user asks for the model."""
 
-import shlex
 import threading
 from pathlib import Path
 
 from cascade.errors import CascadeError
+from cascade.files import shell_word
 from cascade.labelling.coco import Json
 from cascade.progress import Event, StageBegun, Step, Verdict, Warn
 
@@ -18,7 +18,7 @@ class FinalModel:
 
     def __init__(self, labels: Path) -> None:
         self._labels, self._output = labels, labels.with_name("cascade.xml")
-        model = shlex.quote(str(self._output))
+        model = shell_word(self._output)
         commands = [f"cascade detect -m {model} PICTURE", f"cascade export {model} -o model.h"]
         self._idle: Json = {"state": "idle", "file": str(self._output), "commands": commands}
         self._idle |= {"step": None, "warnings": [], "verdict": None, "error": ""}

@@ -17,6 +17,7 @@ from cascade.files import (
     check_output,
     check_replaceable,
     first_bytes,
+    move_into_place,
     scratch_beside,
     unreadable,
     wrong_kind,
@@ -302,7 +303,7 @@ class VideoWriter:
             check_replaceable(self.path, PICTURE)
         except CascadeError as error:  # a camera's video cannot be made again
             raise CascadeError(f"{error} The new video is in {self._scratch}.") from None
-        self._scratch.replace(self.path)
+        move_into_place(self._scratch, self.path)
 
     @contextlib.contextmanager
     def _writing(self) -> Iterator[None]:

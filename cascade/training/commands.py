@@ -1,9 +1,9 @@
 """Words the `cascade train` command that a verdict recommends."""
 
 import os
-import shlex
 from collections.abc import Mapping
 
+from cascade.files import shell_word
 from cascade.units import format_size, parse_size
 
 _FLAGS = (
@@ -27,7 +27,7 @@ def _words(name: str, value: object) -> list[str]:
         isinstance(v, str | int | float | os.PathLike) for v in values
     ):
         return [flag, "..."]
-    return [word for each in values for word in (flag, shlex.quote(str(each)))]
+    return [word for each in values for word in (flag, shell_word(each))]
 
 
 def command_with(given: Mapping[str, object], change: Mapping[str, object]) -> str:
