@@ -18,7 +18,7 @@ MAX_LISTED = 100
 
 def class_key(name: str) -> str:
     """Labels are typed by hand, so `Cat` and `cat` are one class."""
-    return unicodedata.normalize("NFC", name).strip().casefold()
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def _listing(labelled: LabelledSet, spelt: dict[str, str], n_boxes: Counter[str]) -> str:
@@ -59,7 +59,7 @@ class ClassChoice:
         own = (image for image in labelled.images if labelled.split in ("", image.split))
         boxes = (a for image in own for a in image.annotations or ())
         n_spelt = Counter(a.label for a in boxes if a.label or not a.ignored)
-        spelt = {class_key(name): name for name in (*sorted(n_spelt), *labelled.names.values())}
+        spelt = {class_key(n): n.strip() for n in (*sorted(n_spelt), *labelled.names.values())}
         n_boxes: Counter[str] = Counter()
         for name in sorted(n_spelt):
             n_boxes[class_key(name)] += n_spelt[name]

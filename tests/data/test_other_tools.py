@@ -285,3 +285,24 @@ def test_written_labels_replace_nothing_of_the_users(tmp_path, run):
     for output, said in ("mine.json", "would be lost"), ("data.yaml", "images exists"):
         assert said in run("samples", "--pos", "boxes.txt", "-o", output, status=1).stderr
     assert before == {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+
+
+@pytest.mark.parametrize("place", ["annotations", "splits", ""])
+def test_a_subsets_images_are_found_through_a_link(place, tmp_path):
+    for seed, subset in enumerate(["day", "night"]):
+        save_images(tmp_path / "disk" / subset, "a", seed=seed)
+    labels = save(tmp_path / "set" / place / "instances_night.json", json.dumps(coco()))
+    (tmp_path / "set/images").symlink_to(tmp_path / "disk")
+    (tmp_path / "disk/loop").symlink_to(tmp_path / "set")
+    assert np.array_equal(read_pictures(labels, progress=print)[0].grey(), noise(1))
+
+
+def test_keywords_and_classes_as_people_type_them(tmp_path):
+    save_images(tmp_path, "a")
+    full_width = "".join(chr(ord(letter) + 0xFEE0) for letter in "cat")
+    circle = {"shape_type": " Circle", "points": [[50, 50], [60, 50]]}
+    shapes = [{"label": label, **circle} for label in (" cat ", "Cat", full_width)]
+    assert boxes_of(save(tmp_path / "a.json", json.dumps({"shapes": shapes}))) == {
+        "a": [(40, 40, 20, 20)]
+    }
+    assert_refused(["`name` is not rect"], save(tmp_path / "a.json", json.dumps(via(name="box"))))

@@ -23,22 +23,19 @@ from cascade.media.images import find_files, is_image_name, path_order
 
 LABEL_SUFFIXES = (".json", ".jsonl", ".labels", ".xml", ".csv", ".tsv", ".xlsx", ".mat", "record")
 LABEL_WORDS = re.compile(r"label|annot|truth|box|(?<![a-z])gt(?![a-z])|^info", re.I)
-MAX_SUSPECTS = 200  # files whose text is searched for the names of the pictures
+MAX_SUSPECTS = 50  # files whose text is searched for the names of the pictures
 
 
 class Folder(NamedTuple):
     labelled: LabelledSet | None
-    unlabelled: dict[
-        str, list[str]
-    ]  # images, by what their folders say: OBJECTS, BACKGROUNDS or ""
+    unlabelled: dict[str, list[str]]  # images, by the purpose of their folders
     others: list[str]  # files that are not images
     other_splits: list[str]  # images that are left out, since they are not in the chosen split
 
 
 # These are called for every file, where pathlib is too slow.
 def _stem(path: str) -> str:
-    """What a picture and its label file have in common."""
-    return paths.UPLOAD_PREFIX.sub("", path.rpartition(os.sep)[2].rpartition(".")[0].lower())
+    return path.rpartition(os.sep)[2].rpartition(".")[0].lower()
 
 
 def _place(path: str, folder: Path) -> str:
@@ -59,10 +56,8 @@ def _by_format(files: dict[str, str], stems: dict[str, str]) -> dict[table.Forma
     for kind in table.FORMATS:
         if kind.per_image and found[kind]:
             found[kind] += [file for file in damaged if file.lower().endswith(kind.suffixes)]
-    # Not the captions or key points that come with COCO.
-    found[table.COCO] = [f for f in found[table.COCO] if "instances" in _stem(f)] or found[
-        table.COCO
-    ]
+    if instances := [file for file in found[table.COCO] if "instances" in _stem(file)]:
+        found[table.COCO] = instances  # not the captions or key points that come with them
     return {kind: found[kind] for kind in table.FORMATS if found[kind]}
 
 
@@ -71,8 +66,12 @@ def _read_labels(
 ) -> LabelledSet | None:
     """`images` and `others` give each file's place in the folder."""
     twins = label_folders(folder, paths.Listings())
-    stems = {_stem(image): place for image, place in images.items()} if others or twins else {}
-    beside = {f: _place(f, twin) for twin in twins for f in find_files(twin) if _stem(f) in stems}
+    beside = {file: _place(file, twin) for twin in twins for file in find_files(twin)}
+    stems = {_stem(image): place for image, place in images.items()} if others or beside else {}
+    for stem in map(_stem, [*others, *beside]):
+        if (original := paths.UPLOAD_PREFIX.sub("", stem)) in stems:
+            stems.setdefault(stem, stems[original])
+    beside = {file: place for file, place in beside.items() if _stem(file) in stems}
     if not (found := _by_format(places := others | beside, stems)):
         return None
     (kind, files), *rivals = found.items()
@@ -96,13 +95,10 @@ def _read_labels(
         tags = [tag or Path(file).name for file, tag in zip(files, tags, strict=True)]
     try:
         labelled = read_splits(files, tags, splits, read, notices)
-    except paths.ImagesMissingError as error:
-        if kind not in (table.INFO, table.CSV) or not images:
-            raise
-        # Crops are often kept with the list of the scenes that they were cut from.
-        notices.alert(f"{error} Until then, the images in {folder} count as unlabelled.")
-        others.clear()
-        return None
+    except paths.ImagesMissingError:
+        if kind in (table.INFO, table.CSV) and images:
+            return None  # crops are often kept with the list of the scenes that they were cut from
+        raise
     if rivals:
         unread = " or ".join(files[0] for _, files in rivals)
         notices.alert(
@@ -117,18 +113,19 @@ def _warn_of_unread(
 ) -> None:
     """Pictures never count as a whole in silence while something near them looks like labels."""
     is_image_folder = folder.absolute().name.lower() in paths.IMAGE_FOLDERS
-    files = [f for f in inside + beside if f.lower().endswith((".txt", ".dat", *LABEL_SUFFIXES))]
-    stems, own = set(map(_stem, images if files else ())), set(inside)
-    tails = (path_order(image).split("/")[-2:] for image in (images if files else ()))
-    names = {name for tail in tails for name in (tail[-1], "/".join(tail))}
-    for file in sorted(files, key=lambda file: _stem(file) not in stems)[:MAX_SUSPECTS]:
+    files = [f for f in inside + beside if f.lower().endswith(table.INFO.suffixes + LABEL_SUFFIXES)]
+    stems, own = cache(lambda: set(map(_stem, images))), set(inside)
+    tails = cache(lambda: {"/".join(path_order(image).split("/")[-2:]) for image in images})
+    files.sort(key=lambda file: _stem(file) not in stems())
+    for file in files[: MAX_SUSPECTS if images else 0]:
         if "<opencv_storage" in (head := head_of(file)) or is_plain_list(head):
             continue
         words = re.split(r"""[\s"'<>,;|]+""", head.replace("\\", "/"))
-        names_them = any("/".join(word.split("/")[-2:]) in names for word in words)
+        named = (w.split("/")[-2:] for w in words if is_image_name(w))
+        names_them = any("/".join(n) in tails() if n[1:] else _stem(n[0]) in stems() for n in named)
         by_name = file.lower().endswith(LABEL_SUFFIXES) or LABEL_WORDS.search(_stem(file))
         is_near = is_image_folder or file in own
-        if _stem(file) in stems or names_them or (is_near and (by_name or table.format_of(file))):
+        if _stem(file) in stems() or names_them or (is_near and (by_name or table.format_of(file))):
             if table.format_of(file):
                 remedy = "If it labels them, pass it, or the folder that holds both."
             else:
@@ -169,16 +166,14 @@ def read_folder(
     is_project = BACKGROUNDS in purpose.values() and len(set(purpose.values())) > 1
     if is_project and OBJECTS in purpose.values() and splits.wanted == ("train",):
         # Labels among the project's other images are for its tests.
-        others = {
-            file: place for file, place in others.items() if not place or purpose.get(place, True)
-        }
+        others = {file: at for file, at in others.items() if not at or purpose.get(at, True)}
     split_of = {place: split_of_folder(f"{place}/") for place in purpose}
-    if labelled := _read_labels(folder, images, suspects := dict(others), splits, notices):
+    if labelled := _read_labels(folder, images, others, splits, notices):
         split, used = labelled.split, {path_order(image.name) for image in labelled.images}
         images = {image: place for image, place in images.items() if path_order(image) not in used}
     else:
         beside = list(filter(is_wanted, _files_beside(folder)))
-        _warn_of_unread(folder, list(images), list(suspects), beside, notices)
+        _warn_of_unread(folder, list(images), list(others), beside, notices)
         split = splits.among(set(split_of.values()) if is_project else ())
         split_of = {place: own or "train" for place, own in split_of.items()}
     other_splits: list[str] = []

@@ -14,7 +14,7 @@ FORM = "A LabelMe file has `imagePath`, and `shapes` with `label` and `points`: 
 def read_labelme(path: Path, notices: Notices) -> LabelFile:
     root, parts = read_json(path, FORM), []
     for shape in root.rows("shapes"):
-        label, kind = shape.word("label"), shape.word("shape_type", "polygon")
+        label, kind = shape.word("label"), shape.keyword("shape_type", "polygon")
         if kind in ("point", "points", "line", "linestrip"):
             skip_shape(shape, kind, notices)
             continue

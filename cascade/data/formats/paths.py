@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cascade.data.formats.projects import purpose_of
-from cascade.data.formats.splits import split_named
+from cascade.data.formats.splits import split_named, split_of_name
 from cascade.data.formats.text import shortened
 from cascade.data.notices import Notices
 from cascade.errors import CascadeError
@@ -35,7 +35,7 @@ class Wanted(NamedTuple):
     where: str
     path: str  # as written
     starts: tuple[Path, ...]  # where a relative path may start; the first holds the label file
-    split: str = ""  # decides between images of one name
+    subset: str = ""  # such as instances_train2017; decides between images of one name
     other_names: tuple[str, ...] = ()
 
     @property
@@ -105,8 +105,8 @@ def _tails(path: str) -> list[str]:
     return ["/".join(parts[cut:]) for cut in range(len(parts) + 1)]
 
 
-def _only(candidates: Iterable[Path], written: str, where: str) -> Path:
-    first, *others = {os.path.realpath(path): path for path in candidates}.values()
+def _only(files: list[Path], written: str, where: str) -> Path:
+    first, *others = {os.path.realpath(f): f for f in files}.values() if files[1:] else files
     if others:
         raise CascadeError(
             f"{where}: {shortened(written)} is not there, and could be either {first} or "
@@ -149,16 +149,21 @@ def _rank(written: str, image: Wanted, place: Path) -> tuple[int, ...]:
     # Files are often numbered alike in `train` and `val`, or in `pos` and `neg`.
     if any(a and b and a != b for a, b in zip(_meaning(like), _meaning(own), strict=True)):
         return ()
-    is_in_split = bool(image.split) and image.split == _meaning(own)[0]
+    subset = folded(image.subset)
+    is_in_subset = (
+        f"_{own[-1]}_" in f"_{subset}_" or split_of_name(subset) == _meaning(own)[0] != ""
+    )
     is_in_images = any(part in IMAGE_FOLDERS for part in own[near:])
-    return _n_shared(reversed(like), reversed(own)), is_in_split, near, is_in_images
+    return _n_shared(reversed(like), reversed(own)), is_in_subset, near, is_in_images
 
 
 def _folders_by_image(root: Path) -> dict[str, list[Path]]:
-    index, n_files = defaultdict(list), 0
-    for folder, below, names in os.walk(root):
-        below[:] = sorted(name for name in below if not is_system_file(name))
+    index, n_files, visited = defaultdict(list), 0, set()
+    for folder, below, names in os.walk(root, followlinks=True):
         place = Path(folder)
+        is_new = place.resolve() not in visited  # links may form a loop
+        visited.add(place.resolve())
+        below[:] = sorted(name for name in below if is_new and not is_system_file(name))
         for name in map(folded, filter(is_image_name, names)):
             index[name].append(place)
             index[name.rpartition(".")[0]].append(place)
@@ -171,7 +176,9 @@ def _search(
     folder: str, images: list[Wanted], index: dict[str, list[Path]], listings: Listings
 ) -> list[tuple[tuple[int, ...], list[Path]]]:
     """For each image of one written folder, the best rank that a file has, and those files."""
-    bases = [*images[0].starts, parent_of(images[0].starts[0])]
+    above, subset = parent_of(images[0].starts[0]), images[0].subset.rpartition("_")[2]
+    usual = ("", subset, f"images/{subset}", *IMAGE_FOLDERS, "data")
+    bases = [*images[0].starts, *(f for name in usual for f in listings.follow(name, [above]))]
     near = [place for tail in _tails(folder) for place in listings.follow(tail, bases)]
     rank, results = cache(partial(_rank, folder, images[0])), []
     for image in images:
@@ -195,7 +202,7 @@ def locate(
     listings, groups, index = Listings(), defaultdict(list), cache(_folders_by_image)
     for image in wanted:
         folder = "".join(cleaned(image.path).rpartition("/")[:2])
-        groups[folder, image.starts, image.split].append(image)
+        groups[folder, image.starts, image.subset].append(image)
     found: dict[Wanted, Path] = {}
     for (folder, starts, _), images in groups.items():
         places = listings.follow(folder, starts)

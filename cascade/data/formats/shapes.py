@@ -19,7 +19,8 @@ def centred(x: float, y: float, w: float, h: float) -> Rectangle:
 def turned(box: Sequence[float], angle: float) -> Rectangle:
     """Around a box that is turned about its centre."""
     (x, y, w, h), cos, sin = box, abs(math.cos(angle)), abs(math.sin(angle))
-    return centred(x + w / 2, y + h / 2, w * cos + h * sin, w * sin + h * cos)
+    around = centred(x + w / 2, y + h / 2, w * cos + h * sin, w * sin + h * cos)
+    return around if angle else (x, y, w, h)
 
 
 def ellipse(x: float, y: float, rx: float, ry: float, angle: float = 0) -> Rectangle:

@@ -43,7 +43,7 @@ def _has(pattern: str) -> Callable[[str], object]:
 def _is_coco(head: str) -> object:
     """A long list of categories may hide the rest, but YOLO exports come with a short one."""
     tables = "images|annotations|categories" if len(head) > HEAD // 4 else "images|annotations"
-    return head.lstrip().startswith("{") and re.search(rf'"(?:{tables})"\s*:\s*\[', head)
+    return re.match(rf'(?s)[^[{{]*{{.*"(?:{tables})"\s*:\s*\[', head)
 
 
 JSON, XML, TEXT = (".json",), (".xml",), (".txt",)
@@ -120,8 +120,7 @@ def _starts(folder: Path, written: str = "") -> tuple[Path, ...]:
 def _wanted(file: Path, record: Record, kind: Format, stems: Collection[str]) -> Wanted:
     if not kind.per_image:
         starts = (file.parent, Path()) if kind is INFO else _starts(file.parent)
-        split = splits.split_named(record.split) or splits.split_of_name(file.stem)
-        return Wanted(record.where, record.path, starts, split)
+        return Wanted(record.where, record.path, starts, record.split or file.stem)
     # People rename a picture together with its label file, so the name inside is often stale.
     folder, _, name = cleaned(record.path).rpartition("/")
     stem = name.rpartition(".")[0] or name

@@ -11,6 +11,8 @@ from cascade.data.formats.text import MAX_NESTING, coordinate, read_text, shorte
 from cascade.errors import CascadeError
 from cascade.units import Size
 
+YES = ("1", "1.0", "true", "yes")
+
 
 class Node(NamedTuple):
     """A JSON value or an XML element. The fields of an element are its attributes and children."""
@@ -29,7 +31,7 @@ class Node(NamedTuple):
 
     def part(self, key: str) -> "Node":
         is_xml = isinstance(self.value, Element)
-        return self._replace(value=self.value.find(key) if is_xml else self.get(key))
+        return Node(self.value.find(key) if is_xml else self.get(key), self.where, self.form)
 
     def rows(self, key: str = "") -> list["Node"]:
         """The items of a list or a map, or the elements at a path."""
@@ -50,8 +52,11 @@ class Node(NamedTuple):
             raise self.error(f"`{key}` is missing")
         return default
 
+    def keyword(self, key: str, default: str | None = None) -> str:
+        return self.word(key, default).strip().lower()
+
     def is_yes(self, *keys: str) -> bool:
-        return any(self.word(key, "").strip().lower() in ("1", "true", "yes") for key in keys)
+        return any(self.get(key) and self.keyword(key, "") in YES for key in keys)
 
     def numbers(self, *keys: str) -> list[float]:
         return [coordinate(self.get(key), f"`{key}`", self.where, self.form) for key in keys]

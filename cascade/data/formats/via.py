@@ -12,7 +12,7 @@ FORM = "A VIA file has for each image a `filename`, and `regions` with `shape_at
 
 
 def _rectangle(shape: Node) -> Rectangle | None:
-    match shape.word("name"):
+    match shape.keyword("name"):
         case "rect":
             return turned(shape.numbers("x", "y", "width", "height"), 0)
         case "circle":
@@ -22,7 +22,9 @@ def _rectangle(shape: Node) -> Rectangle | None:
         case "polygon" | "polyline":  # people close a polyline by hand
             xs, ys = shape.number_list("all_points_x"), shape.number_list("all_points_y")
             return enclosing(xs, ys) if xs and ys else None
-    return None
+        case "point":
+            return None
+    raise shape.error("`name` is not rect, circle, ellipse, polygon, polyline or point")
 
 
 def _label(fields: Node) -> str:

@@ -27,11 +27,11 @@ def _span(first: float, last: float) -> tuple[float, float]:
 
 
 def _rectangle(shape: Node) -> Rectangle:
-    if shape.get("robndbox/cx"):  # roLabelImg's
+    if shape.part("robndbox").get("cx"):  # roLabelImg's
         part = shape.part("robndbox")
         return turned(centred(*part.numbers("cx", "cy", "w", "h")), part.number("angle"))
     # A polygon's corners are <x1>, <y1>, <x2> and so on, or each has an <x> and a <y>.
-    fields = [] if shape.get("bndbox/xmin") else shape.rows("*//*")
+    fields = [] if shape.part("bndbox").get("xmin") else shape.rows("*//*")
     xs, ys = (
         [f.number(".") for f in fields if f.value.tag.rstrip("0123456789") == a] for a in "xy"
     )
@@ -42,7 +42,7 @@ def _rectangle(shape: Node) -> Rectangle:
     (x, w), (y, h) = _span(left, right), _span(top, bottom)
     if (left, top) == (right, bottom):  # a stray click, not a box of one pixel
         w = h = 0
-    degrees = shape.number("attributes/attribute[name='rotation']/value")  # CVAT's
+    degrees = shape.part("attributes").number("attribute[name='rotation']/value")  # CVAT's
     return turned((x, y, w, h), math.radians(degrees))
 
 
