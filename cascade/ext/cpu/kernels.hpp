@@ -92,10 +92,11 @@ struct Search {
 };
 
 // A row's histograms of the positives and of the negatives, kept from round to round. Haar's bins
-// are in order, so that four can be kept as one and still bound the gain.
+// are in order, so that eight can be kept as one and still bound the gain. With sixteen, the bound
+// lets so many rows through to the exact search that the whole is slower.
 template <bool kHaar>
 struct KeptSums {
-  static constexpr int kShift = kHaar ? 2 : 0, kKeptBins = kBins >> kShift;
+  static constexpr int kShift = kHaar ? 3 : 0, kKeptBins = kBins >> kShift;
   int32_t of_class[2][kKeptBins];
   int32_t padding[16];  // keeps rows that are summed together apart from 4 KB aliasing
 };

@@ -11,26 +11,40 @@ namespace cascade::CASCADE_ISA {
 template <class V>
 using MaskOf = decltype(less(V(), V()));
 
+// The sums of an LBP feature's cells, while its grid moves down one row of cells at a time.
+template <class V>
+struct LbpCells {
+  V spans[3] = {}, s[3][3] = {};
+
+  // Takes in the next row of corners. The first four rows fill the grid.
+  CASCADE_INLINE void move_down(const typename V::Lane* row, const ptrdiff_t* columns,
+                                ptrdiff_t at) {
+    V corner[4];
+    for (int i = 0; i < 4; ++i) corner[i] = V::load(row + (columns[i] + at));
+    for (int i = 0; i < 3; ++i) {
+      const V span = settled(corner[i + 1] - corner[i]);
+      s[0][i] = s[1][i], s[1][i] = s[2][i], s[2][i] = settled(span - spans[i]);
+      spans[i] = span;
+    }
+  }
+
+  // Mask k tells which windows have bit k in their code.
+  CASCADE_INLINE void compare(MaskOf<V> (&bit)[8]) const {
+    const V under_centre = s[1][1] - V::splat(1);
+    const V ring[8] = {s[1][0], s[2][0], s[2][1], s[2][2], s[1][2], s[0][2], s[0][1], s[0][0]};
+    for (int k = 0; k < 8; ++k) bit[k] = less(under_centre, ring[k]);
+  }
+};
+
 template <class V>
 struct LbpGrid {
   const typename V::Lane* rows[4];
   ptrdiff_t columns[4];
 
-  // Mask k tells which windows have bit k in their code.
   CASCADE_INLINE void compare(ptrdiff_t at, MaskOf<V> (&bit)[8]) const {
-    V above[3], s[3][3];
-    for (int j = 0; j < 4; ++j) {
-      V corner[4];
-      for (int i = 0; i < 4; ++i) corner[i] = V::load(rows[j] + (columns[i] + at));
-      for (int i = 0; i < 3; ++i) {
-        const V span = settled(corner[i + 1] - corner[i]);
-        if (j > 0) s[j - 1][i] = settled(span - above[i]);
-        above[i] = span;
-      }
-    }
-    const V under_centre = s[1][1] - V::splat(1);
-    const V ring[8] = {s[1][0], s[2][0], s[2][1], s[2][2], s[1][2], s[0][2], s[0][1], s[0][0]};
-    for (int k = 0; k < 8; ++k) bit[k] = less(under_centre, ring[k]);
+    LbpCells<V> cells;
+    for (int j = 0; j < 4; ++j) cells.move_down(rows[j], columns, at);
+    cells.compare(bit);
   }
 
   CASCADE_INLINE V code(ptrdiff_t at) const {

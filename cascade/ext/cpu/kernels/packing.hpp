@@ -57,9 +57,10 @@ class Packer : Lanes<V, kHaar> {
   }
 
  private:
-  // What packing a vector now costs more than a stage later, in nodes run on a vector. Between two
-  // thirds and twice this, the stock cascades and our own were about as fast.
-  static constexpr float kCostPerPoint = 0.22f;
+  // The cost of packing one point of the integrals, in units of running one node on one vector.
+  // It is a net cost: waiting a stage would leave fewer windows to pack, but not none. From 0.2 to
+  // 0.4 the stock cascades are about as fast. The stock LBP ones have stages too short to repay it.
+  static constexpr float kCostPerPoint = 0.27f;
   static constexpr int kRun = kRunLength<V>;
 
   CASCADE_NOINLINE CASCADE_FLATTEN uint32_t run_stage(int s, uint32_t live) const {

@@ -56,12 +56,12 @@ class TileScan {
   int run_from(int s) {
     if (s > 0 && plan_.stages[s].passes_all()) return s + 1;
 #ifdef CASCADE_PACKING
-    if (Packer<V, kHaar> packer(plan_, scratch_); s > 0 && packer.pays(list_, s))
+    if (Packer<V, kHaar> packer(plan_, scratch_); s > 0 && !list_.across && packer.pays(list_, s))
       return packer.run(list_, s);
 #endif
     list_.run_stage(s);
     if (s == 0 && skip_) apply_skip();
-    list_.compact();
+    list_.prepare_stage(s + 1);
     return s + 1;
   }
 
@@ -81,6 +81,8 @@ class TileScan {
       }
     }
     list_.count = count;
+    const bool walks = std::is_same_v<V, I16> && model_.n_stages && plan_.stages[0].only_stumps;
+    list_.across = walks ? (columns + V::lanes - 1) / V::lanes : 0;
   }
 
   // Stores the norms of a row of windows.

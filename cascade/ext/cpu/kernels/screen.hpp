@@ -32,12 +32,7 @@ CASCADE_NOINLINE void take_in(const Screening& job, int side, CacheBlock block, 
     const uint32_t change = uint32_t(changes[i]);
     size_t own[kRows];
     for (int r = 0; r < kRows; ++r) own[r] = codes[r * stride];
-    for (int r = 0; r < kRows; ++r) {
-      // In bytes, a shift down and one up are a single mask.
-      const size_t place = (own[r] & ~size_t(0) << Sums::kShift) * (4 >> Sums::kShift);
-      *reinterpret_cast<uint32_t*>(reinterpret_cast<char*>(bins) + r * sizeof(Sums) + place) +=
-          change;
-    }
+    for (int r = 0; r < kRows; ++r) bins[r * kWords<Sums> + (own[r] >> Sums::kShift)] += change;
   };
   ptrdiff_t i = job.ends[side];
   const ptrdiff_t end = job.ends[side + 1];
