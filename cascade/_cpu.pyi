@@ -20,9 +20,6 @@ def parallel_seconds() -> float:
     """The processor time that calling threads have spent on work that threads can share."""
 
 def kept_sum_words(haar: bool, /) -> int: ...
-def read_files(paths: Sequence[str], most_bytes: int, /) -> list[bytes]:
-    """Empty for a file that is larger, is no plain file, or cannot be read."""
-
 class Model:
     def __init__(
         self,

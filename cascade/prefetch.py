@@ -32,10 +32,12 @@ def map_ahead(
         while True:
             if running:
                 result = running.popleft().result()
-            elif first := list(itertools.islice(waiting, 1)):
-                result = work(first[0])
             else:
-                return
+                try:
+                    item = next(waiting)
+                except StopIteration:
+                    return
+                result = work(item)
             missing = (depth(result) if depth else threads) - len(running)
             if missing > 0:
                 running += (pool.submit(work, item) for item in itertools.islice(waiting, missing))

@@ -1,8 +1,10 @@
-"""How many threads the native code uses."""
+"""How many threads the native code and NumPy use."""
 
 import math
 import operator
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from pathlib import Path, PurePosixPath
@@ -29,6 +31,15 @@ def thread_count(asked: int | None = None) -> int:
         return _default
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, cpu_quota())
+
+
+@contextmanager
+def blas_on_one_thread() -> Iterator[None]:
+    """NumPy would give a large matrix product a thread for each core, whatever we were granted."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @cache

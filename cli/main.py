@@ -1,6 +1,5 @@
 """The `cascade` command. Each subcommand is imported only when it runs."""
 
-import gc
 from importlib import import_module
 
 import click
@@ -95,10 +94,6 @@ def main() -> None:
 
 
 def run() -> None:
-    """The entry point. Searching for cycles, on exit above all, takes a tenth of a short run."""
+    """The entry point."""
     process.set_up()
-    gc.set_threshold(200_000)
-    try:
-        main(prog_name="cascade")
-    finally:
-        gc.freeze()
+    main(prog_name="cascade")

@@ -1,7 +1,9 @@
-"""Sets the process up for a command: its signals and its streams."""
+"""Sets the process up for a command: its signals, its streams and its garbage collector."""
 
+import atexit
 import contextlib
 import faulthandler
+import gc
 import io
 import os
 import signal
@@ -14,6 +16,9 @@ def _terminate(*_: object) -> None:
 
 
 def set_up() -> None:
+    # Searching for cycles, on exit above all, would take a tenth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     for name in ("SIGTERM", "SIGHUP"):
         number = getattr(signal, name, None)  # Windows has no SIGHUP
         if number and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` ignores it

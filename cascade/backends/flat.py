@@ -11,6 +11,7 @@ from cascade.backends.protocol import BOOSTS, BoostRules, Counts, Round
 from cascade.model.value import Cascade, FeatureKind, HaarFeature, HaarRect, LbpFeature, Node, Tree
 
 _NODE = struct.Struct("=12i3f3if32s")
+_LBP_NODE = struct.Struct("=4i48x2if32s")  # the same, with zeros for what only Haar has
 _NO_RECT = HaarRect(0, 0, 0, 0, 0.0)
 
 
@@ -32,12 +33,13 @@ def passing_sum(threshold: float) -> float:
 
 def _pack(node: Node) -> bytes:
     feature = node.feature
+    subset = node.subset.to_bytes(32, "little")
     if not isinstance(feature, HaarFeature):
-        feature = HaarFeature((HaarRect(*feature, 0.0),))
+        return _LBP_NODE.pack(*feature, node.left, node.right, node.threshold, subset)
     a, b, c, *_ = (*feature.rects, _NO_RECT, _NO_RECT)
     return _NODE.pack(
         *(*a[:4], *b[:4], *c[:4], a[4], b[4], c[4], feature.tilted),
-        *(node.left, node.right, node.threshold, node.subset.to_bytes(32, "little")),
+        *(node.left, node.right, node.threshold, subset),
     )
 
 
@@ -86,7 +88,7 @@ def flatten(model: Cascade) -> FlatModel:
         model.width,
         model.height,
         model.feature == "haar",
-        any(isinstance(node.feature, HaarFeature) and node.feature.tilted for node in nodes),
+        any(getattr(node.feature, "tilted", False) for node in nodes),
         np.array(stages, np.int32).reshape(-1, 3),
         np.array(trees, np.int32).reshape(-1, 3),
         flatten_nodes(nodes),

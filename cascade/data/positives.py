@@ -74,9 +74,7 @@ def cut_crops(
 
     by_scene = [list(own) for _, own in groupby(objects, lambda each: each.scene)]
     label = "Cutting out positives"
-    cuts = list(
-        map_images(cut, by_scene, len(by_scene), lambda c: c[0].n_pixels, label, threads, progress)
-    )
+    cuts = list(map_images(cut, by_scene, lambda done: done[0].n_pixels, label, threads, progress))
     if transparent := [scene.name for scene, _, is_transparent in cuts if is_transparent]:
         progress(
             Warn(

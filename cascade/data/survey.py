@@ -1,8 +1,8 @@
 """Opens every image once, to learn its size and content and to check its labels against it."""
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from functools import partial
 from typing import TypeVar, cast
 
@@ -13,7 +13,7 @@ from cascade.data.listed import ListedImage
 from cascade.data.notices import Notices
 from cascade.data.scene import Scene, pixel_digest
 from cascade.errors import CascadeError
-from cascade.media.images import Grey, read_small_greys
+from cascade.media.images import Grey
 from cascade.prefetch import collect_ahead, map_ahead
 from cascade.progress import Progress, Step
 from cascade.units import format_size
@@ -26,14 +26,12 @@ Attempt = tuple[Grey, bytes] | str  # the pixels and their digest, or why there 
 THREADED_PIXELS = 100 * 100
 PIXELS_AT_ONCE = 128 << 20  # bounds the memory when many threads meet large photos
 STEP_EVERY = 256
-RUN, MOST_RUNS_AHEAD = 256, 4  # of small files; more threads would wait for the interpreter
 THUMBNAIL = (16, 16)
 
 
 def map_images(
     work: Callable[[Item], Result],
-    items: Iterable[Item],
-    n_items: int,
+    items: Sequence[Item],
     pixels_of: Callable[[Result], int],
     label: str,
     threads: int,
@@ -48,34 +46,17 @@ def map_images(
 
     for done, result in enumerate(map_ahead(work, items, threads, depth)):
         if done % STEP_EVERY == 0 or pixels_of(result) >= THREADED_PIXELS:
-            progress(Step(label, done, n_items))
+            progress(Step(label, done, len(items)))
         yield result
-    progress(Step(label, n_items, n_items))
+    progress(Step(label, len(items), len(items)))
 
 
-def _open(entry: ListedImage, pixels: Grey | None = None) -> Attempt:
+def _open(entry: ListedImage) -> Attempt:
     try:
-        pixels = entry.read() if pixels is None else pixels
+        pixels = entry.read()
     except CascadeError as error:
         return str(error)
     return pixels, pixel_digest(pixels)
-
-
-def _open_all(
-    entries: Sequence[ListedImage], label: str, threads: int, progress: Progress
-) -> Iterator[Attempt]:
-    """Small files are decoded in runs, and the others one by one. Threads share both."""
-
-    def small_ones(first: int) -> list[Grey | None]:
-        return read_small_greys([e.name if e.is_file else "" for e in entries[first : first + RUN]])
-
-    ahead = min(threads - 1, MOST_RUNS_AHEAD)
-    runs = map_ahead(small_ones, range(0, len(entries), RUN), ahead, lambda _: ahead)
-    pairs = zip(entries, itertools.chain.from_iterable(runs), strict=True)
-    with closing(runs):
-        yield from map_images(
-            lambda pair: _open(*pair), pairs, len(entries), _pixel_count, label, threads, progress
-        )
 
 
 def _pixel_count(opened: Attempt) -> int:
@@ -119,7 +100,7 @@ def survey(
 ) -> list[Scene]:
     """The entries that can be used, with as many of their pixels as fit in `room` bytes."""
     usable = []
-    rest = _open_all(entries[len(ahead) :], label, threads, notices.progress)
+    rest = map_images(_open, entries[len(ahead) :], _pixel_count, label, threads, notices.progress)
     for entry, opened in zip(entries, itertools.chain(ahead, rest), strict=True):
         if isinstance(opened, str):
             notices.skip("unreadable images", opened)

@@ -2,7 +2,6 @@
 
 import os
 import zlib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, cast
 
@@ -10,7 +9,6 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from cascade import _cpu
 from cascade.errors import CascadeError, WrongTypeError
 from cascade.files import MARK, PICTURE, PathLike, unreadable, write_atomically
 from cascade.media.decode import IMAGE_TYPES as IMAGE_TYPES
@@ -21,8 +19,6 @@ Grey = NDArray[np.uint8]  # [y, x], contiguous
 Colour = NDArray[np.uint8]  # [y, x, BGR], contiguous
 
 FIRST_READ = 1 << 16  # bytes; holds a crop
-SMALL_FILE_BYTES = 16 << 10
-RUN_PIXELS = 4 << 20  # of a run of small files, each of which can hold a large, plain picture
 MARK_BOX = (8 + len(MARK)).to_bytes(4) + b"free" + MARK  # readers of MP4 and AVIF skip this box
 ALPHA_SUFFIXES = (".png", ".webp", ".tif", ".tiff", ".gif", ".avif")
 IMAGE_SUFFIXES = (
@@ -66,26 +62,6 @@ def read_orientation(path: PathLike) -> int:
             return int(picture.getexif().get(ExifTags.Base.Orientation, 1))
     except Exception:  # Pillow raises many types; such a file is shown as it is stored
         return 1
-
-
-def read_small_greys(paths: Sequence[str]) -> list[Grey | None]:
-    """`read_grey` for a run of crops, since opening one by itself costs more than decoding it.
-
-    None leaves a file to `read_grey`: one that is large, or has any fault.
-    """
-    greys: list[Grey | None] = [None] * len(paths)
-    room = RUN_PIXELS
-    for index, content in enumerate(_cpu.read_files(paths, SMALL_FILE_BYTES)):
-        if not content:
-            continue
-        try:
-            grey = decode(content, paths[index], colour=False)
-        except CascadeError:
-            continue
-        if (room := room - grey.size) < 0:
-            break
-        greys[index] = grey
-    return greys
 
 
 def read_alpha(path: PathLike) -> Grey | None:

@@ -138,14 +138,16 @@ def _check_stages(model: CascadeData) -> None:
         raise Fault("it has no stages")
     if len(model.stages) > MAX_STAGES:
         raise Fault(f"it has {len(model.stages):,} stages, and the limit is {MAX_STAGES:,}")
-    n_nodes = 0
+    n_nodes, checked = 0, set()  # a last stage may repeat the trees of all others
     for stage_number, stage in enumerate(model.stages):
         if not (isinstance(stage, Stage) and isinstance(stage.trees, _SEQUENCE) and stage.trees):
             raise Fault(f"stage {stage_number} has no trees")
         _check_number(stage.threshold, f"the threshold of stage {stage_number}")
         for tree_number, tree in enumerate(stage.trees):
             try:
-                _check_tree(tree, model)
+                if id(tree) not in checked:
+                    _check_tree(tree, model)
+                    checked.add(id(tree))
             except Fault as fault:
                 raise Fault(f"in stage {stage_number}, tree {tree_number}, {fault}") from None
             n_nodes += len(tree.nodes)

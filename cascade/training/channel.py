@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from cascade.data.scene import Scene
 from cascade.model.structure import CHANNEL_UNIT, Channel
+from cascade.threads import blas_on_one_thread
 from cascade.training.split import Split
 
 Floats = NDArray[np.float64]
@@ -69,6 +70,7 @@ def _mix(direction: Floats, dark: float, light: float) -> Channel | None:
     return Channel(*values) if any(values[:3]) else None
 
 
+@blas_on_one_thread()
 def candidate_channels(split: Split, random: np.random.Generator) -> list[Channel]:
     """None if either side is grey: colour would then tell the folders apart, not the things.
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cascade.data.inputs import LEAST_HELD_OBJECTS
 from cascade.data.scene import Scene
+from cascade.threads import blas_on_one_thread
 
 LEAST_SCENES = 10
 # With this many objects a recall is known to about 0.13. Up to twice the share is spent on that.
@@ -79,6 +80,7 @@ def join_runs(scenes: Sequence[Scene], groups: list[list[int]]) -> list[list[int
     return [sorted(run) for index, run in sorted(group_of.items()) if index == min(run)]
 
 
+@blas_on_one_thread()
 def held_out_groups(
     scenes: Sequence[Scene], share: float, random: np.random.Generator, in_runs: bool = True
 ) -> list[list[Scene]]:

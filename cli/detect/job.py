@@ -14,7 +14,6 @@ from .models import Models, Result
 from .pictures import Crops, Drawings, Labels, Names
 from .scanning import Scanning
 from .text import Printer
-from .tracking import VideoTracks
 
 
 class Outputs(NamedTuple):
@@ -62,6 +61,8 @@ def _open_writers(
 
 def _tracked(results: Iterable[Result], models: Models) -> Iterator[Result]:
     """Each video has ids of its own."""
+    from .tracking import VideoTracks
+
     videos: defaultdict[object, VideoTracks] = defaultdict(lambda: VideoTracks(models))
     for result in results:
         videos[result.frame.video].update(result)

@@ -5,12 +5,11 @@ from contextlib import closing
 from pathlib import Path
 
 from cascade.addresses import is_address
-from cascade.data.formats.lists import is_list_file, parse_list
-from cascade.data.formats.paths import Wanted, locate
 from cascade.data.notices import Notices
 from cascade.detection.scan import ASSUMED_FRAMES
 from cascade.errors import CascadeError
 from cascade.media.frames import Frame, Frames, Input, frames_of, inputs_of, told_apart
+from cascade.media.images import is_image_name
 from cascade.progress import Progress, Step
 from cascade.threads import thread_count
 from cascade.units import count
@@ -88,7 +87,13 @@ class Scanning:
 
     def _listed(self, argument: str) -> list[str]:
         """A list stands for the addresses and the images in its lines."""
-        if is_address(argument) or not is_list_file(argument):
+        if is_address(argument) or is_image_name(argument):
+            return [argument]
+        # A run on a photograph starts sooner without the readers of lists.
+        from cascade.data.formats.lists import is_list_file, parse_list
+        from cascade.data.formats.paths import Wanted, locate
+
+        if not is_list_file(argument):
             return [argument]
         path = Path(argument)
         lines = [(line.where, line.path.strip("\"'")) for line in parse_list(path)]

@@ -30,7 +30,6 @@ void bind_networks(nb::module_&);
 void bind_trainer(nb::module_&);
 void bind_nms(nb::module_&);
 void bind_grouping(nb::module_&);
-void bind_files(nb::module_&);
 void bind_tracking(nb::module_&);
 
 }  // namespace cascade

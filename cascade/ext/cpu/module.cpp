@@ -56,6 +56,5 @@ NB_MODULE(_cpu, module) {
   bind_trainer(module);
   bind_nms(module);
   bind_grouping(module);
-  bind_files(module);
   bind_tracking(module);
 }

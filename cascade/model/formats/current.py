@@ -26,7 +26,7 @@ from cascade.model.validate import BOOST_TYPES, Fault
 
 _CATEGORIES = {"lbp": 256, "haar": 0}
 _NODE_LENGTH = {"lbp": 11, "haar": 4}
-_SUBSET_WORDS = struct.Struct("<8i")
+_SUBSET_WORDS, _WIDE_WORDS = struct.Struct("<8i"), struct.Struct("<8q")
 
 
 def read_header(element: Element, name: object) -> CascadeData:
@@ -123,14 +123,23 @@ def feature_text(feature: Feature) -> str:
     return tag("rects", rects) + tag("tilted", int(feature.tilted))
 
 
-def read_stage(element: Element, kind: FeatureKind, feature_at: Callable[[int], Feature]) -> Stage:
+def read_stage(
+    element: Element,
+    kind: FeatureKind,
+    feature_at: Callable[[int], Feature],
+    known: dict[tuple[str | None, str | None], Tree],
+) -> Stage:
+    """`known` holds the file's trees by their text, since a last stage may repeat all others."""
     trees = []
     for number, tree in enumerate(child(element, "weakClassifiers")):
-        try:
-            leaves = singles(words(child(tree, "leafValues")))
-            trees.append(Tree(_read_nodes(tree, kind, feature_at), tuple(leaves)))
-        except Fault as fault:
-            raise Fault(f"tree {number}, {fault}") from None
+        texts = tree.findtext("internalNodes"), tree.findtext("leafValues")
+        if texts not in known:
+            try:
+                leaves = singles(words(child(tree, "leafValues")))
+                known[texts] = Tree(_read_nodes(tree, kind, feature_at), tuple(leaves))
+            except Fault as fault:
+                raise Fault(f"tree {number}, {fault}") from None
+        trees.append(known[texts])
     return Stage(storage.single(element, "stageThreshold", default=0.0), tuple(trees))
 
 
@@ -145,19 +154,20 @@ def _read_nodes(
         left, right, index = integers(texts[start : start + 3])
         test = texts[start + 3 : start + length]
         if kind == "lbp":
-            nodes.append(Node(feature_at(index), left, right, subset=_read_subset(test)))
+            nodes.append(Node(feature_at(index), left, right, 0.0, _read_subset(test)))
         else:
-            nodes.append(Node(feature_at(index), left, right, threshold=singles(test)[0]))
+            nodes.append(Node(feature_at(index), left, right, singles(test)[0]))
     return tuple(nodes)
 
 
 def _read_subset(texts: list[str]) -> int:
-    subset = 0
-    for place, bits in enumerate(integers(texts)):
-        if not -(1 << 31) <= bits < 1 << 32:
-            raise Fault(f"{texts[place][:40]} does not fit the 32 bits of a subset's word")
-        subset |= (bits & 0xFFFFFFFF) << (32 * place)
-    return subset
+    """Eight words of 32 bits, which may be written with a sign or without."""
+    numbers = integers(texts)
+    if min(numbers) < -(1 << 31) or max(numbers) >= 1 << 32:
+        text = texts[numbers.index(min(numbers) if min(numbers) < -(1 << 31) else max(numbers))]
+        raise Fault(f"{text[:40]} does not fit the 32 bits of a subset's word")
+    low_halves = memoryview(_WIDE_WORDS.pack(*numbers)).cast("I")[::2]
+    return int.from_bytes(low_halves.tobytes(), "little")
 
 
 def stage_lines(stage: Stage, numbers: Mapping[Feature, int]) -> list[str]:

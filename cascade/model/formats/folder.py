@@ -108,7 +108,7 @@ def _read_stage_file(path: Path, params: Cascade) -> _StageFile:
         line_weight = integer(element, "lineWeight", default=0)
         if line_weight not in (0, OLDER, LATER):
             raise Fault(f"<lineWeight> is {line_weight}, not {LATER} or {OLDER}")
-        return _StageFile(read_stage(element, params.feature, feature_at), line_weight)
+        return _StageFile(read_stage(element, params.feature, feature_at, {}), line_weight)
     except Fault as fault:
         raise CascadeError(
             f"{path} is damaged: {fault}. Remove it to go on from the stages before it."

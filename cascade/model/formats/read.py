@@ -56,9 +56,10 @@ def _read_current(element: Element, path: Path) -> Cascade:
         return features[index]
 
     stages: list[Stage] = []
+    known: dict[tuple[str | None, str | None], Tree] = {}
     for item in child(element, "stages"):
         try:
-            stages.append(read_stage(item, model.feature, feature_at))
+            stages.append(read_stage(item, model.feature, feature_at, known))
         except Fault as fault:
             raise Fault(f"in stage {len(stages)}, {fault}") from None
     model = replace(model, stages=tuple(stages))
@@ -82,7 +83,7 @@ def _with_plain_stumps(stage: Stage) -> Stage:
 def _with_true_record(model: Cascade) -> Cascade:
     """Many files have no training record, and the defaults must not contradict the stages."""
     deepest = max((depth(tree) for tree in all_trees(model) if len(tree.nodes) > 1), default=1)
-    features = (node.feature for node in all_nodes(model))
+    features = (node.feature for node in all_nodes(model)) if model.feature == "haar" else ()
     tilted = any(isinstance(feature, HaarFeature) and feature.tilted for feature in features)
     record = model.record._replace(
         max_depth=max(model.record.max_depth, deepest),

@@ -116,7 +116,10 @@ def real(text: str) -> float:
 
 def singles(texts: list[str]) -> list[float]:
     """The numbers rounded to float32, as OpenCV holds them."""
-    return array("f", map(real, texts)).tolist()
+    try:
+        return array("f", map(float, texts)).tolist()
+    except ValueError:
+        return list(map(real, texts))  # which names the text
 
 
 def integer(parent: Element, tag: str, default: int | None = None) -> int:

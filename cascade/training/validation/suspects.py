@@ -18,6 +18,7 @@ from cascade.detection.detector import Detector
 from cascade.errors import CascadeWarning, TooManyHitsError
 from cascade.media.images import Grey
 from cascade.model.value import Cascade
+from cascade.threads import blas_on_one_thread
 from cascade.units import Size
 
 IMAGES, MOST_PIXELS = 24, 4_000_000  # a sample is enough to show a fault that matters
@@ -79,6 +80,7 @@ def _best_boxes(detector: Detector, image: Grey, avoid: NDArray[np.int64]) -> li
     return best
 
 
+@blas_on_one_thread()
 def find_suspects(model: Cascade, data: TrainingData, threads: int) -> Suspects | None:
     """Background windows that look as much like an object as the objects look like each other."""
     crops = data.crops[:: math.ceil(len(data.crops) / OBJECTS_COMPARED)]
