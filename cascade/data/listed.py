@@ -47,6 +47,7 @@ class ListedImage(NamedTuple):
     labelled_size: Size | None = None  # the image's size according to its labels
     from_vec: bool = False
     read_bgr: Callable[[], Colour] | None = None
+    is_file: bool = False  # `name` is its path
     split: str = ""  # "train", "val" or "test", if its data set says so
     as_stored: bool = False  # as in `Record`
 
@@ -66,4 +67,4 @@ class LabelledSet(NamedTuple):
 
 def image_file(path: str, annotations: tuple[Annotation, ...] | None = None) -> ListedImage:
     grey, colour = partial(read_grey, path), partial(read_colour, path)
-    return ListedImage(path, grey, annotations, read_bgr=colour)
+    return ListedImage(path, grey, annotations, read_bgr=colour, is_file=True)

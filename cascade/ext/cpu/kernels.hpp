@@ -165,6 +165,9 @@ extern const Kernels kKernels;
 namespace avx512 {
 extern const Kernels kKernels;
 }
+namespace avx512vnni {
+extern const Kernels kKernels;
+}
 namespace neon {
 extern const Kernels kKernels;
 }

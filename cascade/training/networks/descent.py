@@ -62,5 +62,5 @@ class Descent:
         self._native.learn(rates.astype(np.float32), self._seed + self.n_done, threads)
         self.n_done += len(steps)
 
-    def layers(self) -> tuple[Layer, ...]:
-        return rounded(self.weights, self._n_classes)
+    def layers(self, say: float = 1) -> tuple[Layer, ...]:
+        return rounded(self.weights, self._n_classes, say)

@@ -29,8 +29,10 @@ from cascade.training.split import Split
 from cascade.units import count
 
 # As log2 of the odds: the least confidence of a candidate, and of one that the refiner learns from.
-LEAST_ODDS, LEAST_ODDS_TO_LEARN = -3 * OUTPUT_ONE, -4 * OUTPUT_ONE
-OVERLAP, SUPPORT = 0.6, 1.0
+LEAST_ODDS, LEAST_ODDS_TO_LEARN = -7 * OUTPUT_ONE // 2, -4 * OUTPUT_ONE
+OVERLAP = 0.6
+# A proposer and the refiner err differently, so each has part of the say in a box and its score.
+REFINER_SAY, SUPPORT = 0.6, 1.25
 SUPPORT_OF_STUMPS, LOOKS_AFTER_STUMPS = 0.5, 2  # their candidates fit less well, and say less
 # Candidates are the refiner's hard examples. They come from as many sheets as this work allows.
 CANDIDATE_WORK = 60e9
@@ -84,7 +86,7 @@ def refiner_of(
 ) -> Refiner:
     """For the candidates of these stumps, or else of a proposer."""
     return Refiner(
-        descent.layers(),
+        descent.layers(1 if stumps else REFINER_SAY),
         descent.channels,
         descent.design.side,
         stages=stumps.stages if stumps else 0,

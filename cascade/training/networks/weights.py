@@ -58,8 +58,11 @@ def with_classes(weights: Weights, n_classes: int) -> Weights:
     ]
 
 
-def rounded(weights: Weights, n_classes: int) -> tuple[Layer, ...]:
-    """The layers to store. They have the 8-bit weights that the last step of training ran with."""
+def rounded(weights: Weights, n_classes: int, say: float = 1) -> tuple[Layer, ...]:
+    """The layers to store. They have the 8-bit weights that the last step of training ran with.
+
+    `say` scales the odds and the shifts that the network gives a box.
+    """
     layers = []
     for number, (kernel, stride, filters, norms) in enumerate(weights, 1):
         gains, biases, means, deviations = norms.astype(np.float64)
@@ -68,7 +71,8 @@ def rounded(weights: Weights, n_classes: int) -> tuple[Layer, ...]:
             offsets = ACTIVATION_UNIT * biases - factors * means + 0.5  # the half rounds
         else:
             # The stored odds are in base 2.
-            units = np.array([1 / LOG_2, *[SHIFT_UNIT] * 4, *[1 / LOG_2] * n_classes]) * OUTPUT_ONE
+            units = np.array([say / LOG_2, *[say * SHIFT_UNIT] * 4, *[1 / LOG_2] * n_classes])
+            units *= OUTPUT_ONE
             filters, factors = filters[:, : len(units)], units / ACTIVATION_UNIT
             offsets = units * biases[: len(units)]
         ranges = np.maximum(np.abs(filters).max(axis=0), LEAST_WEIGHT_RANGE)
