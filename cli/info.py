@@ -27,12 +27,19 @@ Rows = list[tuple[str, str]]
     metavar="FILE.png",
     help="Picture the features of each stage.",
 )
-def command(source: Path | None, draw: Path | None) -> None:
+@click.option("--check", is_flag=True, help="Check each GPU's results against the CPU's.")
+def command(source: Path | None, draw: Path | None, check: bool) -> None:
     """Describe a model or a -data folder. With no model, describe this installation."""
+    if check and source is not None:
+        raise click.UsageError("--check is about this installation, so it takes no MODEL.")
     if source is None:
         if draw is not None:
             raise click.UsageError("--draw needs a MODEL.")
         _print_rows(_installation())
+        if check:
+            from .info_check import check_gpus
+
+            check_gpus()
         return
     console = Console()
     model = load_path(source, console)

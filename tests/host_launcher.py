@@ -6,8 +6,10 @@ Objects are kept in build/cuda-host under the hash of all that goes into them.
 import ctypes
 import hashlib
 import os
+import re
 import subprocess
 import sysconfig
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
@@ -86,5 +88,38 @@ def load(path):
 
 
 def counter(kernels, name):
-    """A number of runtime.cpp: operations, waits, bytes_back, used or capacity. See its `value`."""
+    """A number of runtime.cpp, such as operations, waits, used or capacity. See its `value`."""
     return ctypes.c_int64.in_dll(ctypes.CDLL(kernels.__file__), f"host_{name}")
+
+
+def all_kernels(kernels):
+    """The signature of every kernel in the sources, by the number that runtime.cpp knows it by."""
+    sources = "".join(path.read_text() for path in EXT.glob("cuda/*.cu*"))
+    names = re.findall(r"__global__ void __launch_bounds__\(.*?\)\s+(\w+)\(", sources)
+    assert len(names) == sources.count("__global__")
+    symbols = subprocess.check_output(["nm", "--demangle", kernels.__file__], text=True)
+    scope = re.escape("cascade::gpu::(anonymous namespace)::")
+    pattern = rf"^(\w+) t (?:void )?{scope}((?:{'|'.join(names)})\b.*\))$"
+    found = {int(at, 16): name for at, name in re.findall(pattern, symbols, re.MULTILINE)}
+    assert Counter(re.match(r"\w+", name)[0] for name in found.values()) >= Counter(names)
+    return found
+
+
+def launched(kernels):
+    """The numbers of the kernels that were launched since the last call."""
+    take = ctypes.CDLL(kernels.__file__).host_take_launched
+    take.restype = ctypes.c_int64
+    return set(iter(take, 0))
+
+
+class HostTensor:
+    """An array that claims to be on a GPU, as the host launcher's memory is."""
+
+    def __init__(self, array, gpu=0):
+        self.array, self.shape, self.dtype, self.gpu = array, array.shape, array.dtype, gpu
+
+    def __dlpack_device__(self):
+        return 2, self.gpu
+
+    def __dlpack__(self, stream):
+        return self.array.__dlpack__()

@@ -117,7 +117,17 @@ def test_a_wrong_import_is_noticed(source):
     [
         (["--help"], {"numpy", "cv2"}),
         (["train", "--help"], {"numpy", "cv2"}),
-        (["detect", ROOT / "samples/test.jpg"], {"torch", "yaml", "tqdm", "cascade.training"}),
+        (
+            ["detect", ROOT / "samples/test.jpg"],
+            {
+                "torch",
+                "yaml",
+                "tqdm",
+                "cascade.training",
+                "cascade.backends.cuda",
+                "cascade.backends.trial",
+            },
+        ),
         (
             [
                 "train",

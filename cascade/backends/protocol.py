@@ -60,13 +60,12 @@ class Scanner(Protocol):
     """One model, ready to run. Threads may share it."""
 
     def start_scan(
-        self, images: Sequence[Image], tiles: Tiles, skip: bool, max_hits: int, best: int = 0
+        self, images: Sequence[Image], tiles: Tiles, skip: bool, max_hits: int
     ) -> Callable[[], Hits | None]:
         """Gives a function that waits for the hits. Its result is None past `max_hits`.
 
         With `skip`, as in cv2, a window that stage 0 rejects hides the next of its tile's row.
         A model without stages passes every window, with a score of 0, but for Haar's flat ones.
-        With `best`, it may leave out any hit that has that many better ones in its image.
         """
 
     def classify(self, patches: Patches) -> Classified: ...
@@ -77,7 +76,7 @@ class Counts(NamedTuple):
 
     positives: int
     negatives: int
-    held_out: int  # positives that only follow along
+    held_out: int  # positives that are scored, but that no tree is fitted to
 
 
 class BoostRules(NamedTuple):

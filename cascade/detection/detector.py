@@ -1,53 +1,37 @@
-"""Finds objects: a scan, then a merge of its hits."""
+"""Finds objects: checks the settings, sends each image to a device, and cuts the boxes to size."""
 
 import dataclasses
 import itertools
 import math
 import operator
 import os
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from functools import partial
 from numbers import Integral, Real
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
-from cascade.backends.tensors import borrowed, downloaded, gpu_of
-from cascade.detection.channel import has_colour, scanned_pixels
+from cascade.backends import falling_back, gpu_of, open_backend
+from cascade.backends.protocol import DeviceError
 from cascade.detection.detections import Detections
-from cascade.detection.grouping import group_hits
-from cascade.detection.networks import HitCollector, ProposerRun, RefinerRun, proposing
+from cascade.detection.finders import Finder, Item, Outcome, finder_for
 from cascade.detection.parts import are_parts
-from cascade.detection.scan import ASSUMED_FRAMES, Record, Scales, Scan, ScoredBoxes, clip
+from cascade.detection.scan import ASSUMED_FRAMES, clip
+from cascade.detection.search import Merge, Search
 from cascade.detection.sizes import Sizes
-from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD, merge_by_votes, voting_for
-from cascade.errors import CascadeError, OptionError, check_type, wrong_type
+from cascade.detection.votes import DEFAULT_NMS_IOU, DEFAULT_THRESHOLD
+from cascade.errors import OptionError, check_type, wrong_type
 from cascade.files import PathLike
-from cascade.media.images import MAX_PIXELS, Decoded, Image, decoded
+from cascade.media.images import Image
 from cascade.model.load import BUNDLED, load
 from cascade.model.networks import SHARE_ONE
 from cascade.model.validate import validate
 from cascade.model.value import Cascade
-from cascade.units import Size, format_size, parse_size
+from cascade.progress import warn_only
+from cascade.units import Size, parse_size
 
-Merge = Literal["nms", "group", "none"]
 MOST_ENLARGEMENT = 8
-
-
-Item = TypeVar("Item")
-
-
-@dataclasses.dataclass
-class Outcome(Record, Generic[Item]):
-    """One image on its way through a detector. It ends with `found`, or with an `error`."""
-
-    item: Item  # whatever the caller gave for this image
-    size: Size = (0, 0)
-    seen: NDArray[np.uint8] | None = None  # by the networks
-    collector: HitCollector | None = None  # if the stumps propose
-    found: Detections = dataclasses.field(init=False)
 
 
 class Detector:
@@ -124,45 +108,46 @@ class Detector:
         self.threshold = -math.inf if threshold is None else threshold
         if refiner and nms_iou is not None:
             refiner = dataclasses.replace(refiner, overlap=round(nms_iou * SHARE_ONE))
-        proposer = self.model.proposer if refiner else None
-        self._refiner = RefinerRun(refiner, threads) if refiner else None
-        self._proposer = ProposerRun(proposer, threads) if proposer else None
-        self._voting = voting_for(self.model) if merge == "nms" and not refiner else None
-        scanned = proposing(self.model, refiner.stages or 1) if refiner else self.model
-        self._scan = Scan(scanned, device, threads, total=self._voting is not None)
-        self._tensor_scans: dict[str, Scan] = {}
-        self._merge, self._min_neighbors = merge, min_neighbors
-        self._nms_iou = DEFAULT_NMS_IOU if nms_iou is None else nms_iou
-        self._keep_parts, self._enlarge = keep_parts, enlarge
         least, largest = (
             None if size is None else parse_size(size) for size in (min_size, max_size)
         )
-        self._sizes, self._scale_factor = Sizes(self.model, least, largest, enlarge), scale_factor
-        self.sizes = self._sizes.for_stumps()
+        proposer = self.model.proposer if refiner else None
+        self._search = Search(
+            dataclasses.replace(self.model, proposer=proposer, refiner=refiner),
+            Sizes(self.model, least, largest, enlarge),
+            threads,
+            scale_factor,
+            merge,
+            DEFAULT_NMS_IOU if nms_iou is None else nms_iou,
+            min_neighbors,
+        )
+        self.sizes = self._search.sizes.for_stumps()
+        self._drops_parts = merge == "nms" and not keep_parts and not refiner
+        self._finder = finder_for(self._search, device)
+        # With "auto", by the GPU that tensors lie on. None stands for a GPU that has failed.
+        self._tensor_finders: dict[str, Finder | None] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_tensor_finders": {}}
 
     @property
     def device(self) -> str:
-        return "cpu" if self._proposer else self._scan.device
+        return self._finder.device
 
     @property
     def refines(self) -> bool:
-        return self._refiner is not None
+        return self._search.model.refiner is not None
 
     @property
     def needs_colour(self) -> bool:
-        return self.model.needs_colour if self.refines else self.model.channel is not None
+        return self._search.needs_colour
 
     def detect(self, image: Image) -> Detections:
         """The boxes in an image, by falling score.
 
         It is a file, or a uint8 array or CUDA tensor (grey, BGR or BGRA; channels last).
         """
-        if gpu := gpu_of(image):
-            needs_host = self.refines or self.needs_colour or self._enlarge != 1
-            if not needs_host and (self.device == gpu or self.options["device"] == "auto"):
-                return self._detect_in_place(image, gpu)
-            image = downloaded(image, gpu)
-        (found,) = self._detect_all(1, [image])
+        (found,) = self.detect_many([image])
         return found
 
     def detect_many(self, images: Iterable[Image]) -> Iterator[Detections]:
@@ -170,10 +155,13 @@ class Detector:
         if isinstance(images, str | os.PathLike) or not np.iterable(images):
             raise wrong_type("images", images, "several images, such as a list or cascade.frames()")
         n_images = operator.length_hint(images, ASSUMED_FRAMES)
+        # Tensors are not copied. A source that makes them one by one may write over the last.
+        may_change = not (isinstance(images, list | tuple) or gpu_of(images))
         for gpu, alike in itertools.groupby(images, gpu_of):
-            # A tensor is not copied, so it must be done with before its owner goes on.
-            detect = partial(map, self.detect) if gpu else partial(self._detect_all, n_images)
-            yield from detect(alike)
+            if gpu:
+                yield from self._detect_tensors(gpu, alike, n_images, may_change)
+            else:
+                yield from self._detect_with(self._finder, alike, n_images, False)
 
     def outcomes(
         self,
@@ -186,122 +174,68 @@ class Detector:
 
         `n_items` may be a guess. It reads a few items ahead, unless they are `live`.
         """
-        alone = live or n_items == 1
-        prepared = (self._prepared(item, image_of(item), alone) for item in items)
-        scanned = prepared if self._proposer else self._scan.fill(prepared, n_items, live)
-        return map(self._concluded, scanned)
+        images = ((item, image_of(item)) for item in items)
+        return map(self._concluded, self._finder.find(images, n_items, live))
 
-    def _detect_all(self, n_images: int, images: Iterable[Image]) -> Iterator[Detections]:
-        for outcome in self.outcomes(images, lambda image: image, n_images):
+    def _detect_with(
+        self, finder: Finder, images: Iterable[Image], n_images: int, live: bool
+    ) -> Iterator[Detections]:
+        for outcome in finder.find(((image, image) for image in images), n_images, live):
             outcome.report()
-            yield outcome.found
+            yield self._concluded(outcome).found
 
-    def _detect_in_place(self, tensor: Any, gpu: str) -> Detections:
-        if gpu not in self._tensor_scans:
-            self._tensor_scans[gpu] = Scan(self.model, gpu, total=self._voting is not None)
-        grey = borrowed(tensor, gpu)
-        size = _size_of(grey)
-        outcome = Outcome(grey, self._scales(size), None, size, warnings=self._too_small(size))
-        (outcome,) = self._tensor_scans[gpu].fill([outcome], 1)
-        outcome.report()
-        return self._concluded(outcome).found
+    def _detect_tensors(
+        self, gpu: str, tensors: Iterator[Any], n_tensors: int, live: bool
+    ) -> Iterator[Detections]:
+        """Where they lie, if that GPU may be used. If not, or once it fails, through the host."""
+        from cascade.backends.cuda.tensors import downloaded
 
-    def _prepared(self, item: Item, image: Image, alone: bool) -> Outcome[Item]:
+        unanswered: deque[Any] = deque()
+
+        def noted(tensor: Any) -> Any:
+            unanswered.append(tensor)
+            return tensor
+
         try:
-            given = decoded(image, self.needs_colour)
-            picture, size = self._enlarged(given), _size_of(given.grey)
-        except CascadeError as error:  # it keeps its place in the order, with nothing to scan
-            return Outcome(np.zeros((1, 1), np.uint8), Scales(), item, error=error)
-        grey = picture.grey if self._proposer else scanned_pixels(picture, self.model)
-        outcome = Outcome(grey, self._scales(size), item, size, warnings=self._too_small(size))
-        if self.needs_colour and not has_colour(given.colour):
-            outcome.warnings.append(
-                "the model was trained on colours, so it may find little in a grey image"
-            )
-        if self._refiner:
-            colour = picture.colour if self.model.networks_see_colour else None
-            outcome.seen = picture.grey if colour is None else colour
-        if self._refiner and outcome.seen is not None and not self._proposer:
-            outcome.seen = outcome.seen if alone else outcome.seen.copy()  # its source may reuse it
-            outcome.collector = HitCollector(grey, self.model, self._refiner.refiner.reach)
-            outcome.pixels, outcome.take = outcome.collector.pixels, outcome.collector.take
-        return outcome
+            if finder := self._finder_on(gpu):
+                for found in self._detect_with(finder, map(noted, tensors), n_tensors, live):
+                    unanswered.popleft()
+                    yield found
+        except DeviceError as error:
+            if self.options["device"] != "auto":
+                raise
+            self._tensor_finders[gpu] = None
+            warn_only(falling_back(error))
+        arrays = (downloaded(tensor, gpu) for tensor in itertools.chain(unanswered, tensors))
+        yield from self._detect_with(self._finder, arrays, 1, live)
 
-    def _scales(self, frame: Size) -> Scales:
-        sizes = (_times(size, self._enlarge) for size in self._sizes.for_stumps(frame))
-        return Scales(self._scale_factor, *map(self.model.window_for, sizes))
+    def _finder_on(self, gpu: str) -> Finder | None:
+        from cascade.backends.trial import try_out
+        from cascade.detection.trial import checks_for_tensors
 
-    def _refined(self, refiner: RefinerRun, outcome: Outcome[Item]) -> Detections:
-        assert outcome.seen is not None
-        if outcome.collector:
-            return refiner.detect(outcome.seen, outcome.collector.candidates())
-        assert self._proposer
-        sizes = self._sizes.for_proposer(self._proposer.proposer, outcome.size)
-        found = refiner.detect(outcome.seen, self._proposer.candidates(outcome.seen, *sizes))
-        # A level spans an octave, which is too coarse for sizes that were asked for.
-        least, largest = (self._sizes.least or (0, 0)), (self._sizes.largest or (0, 0))
-        sides = found.boxes[:, 2:] / self._enlarge
-        return found[((sides >= least) & (sides <= (largest if all(largest) else np.inf))).all(1)]
+        if self.refines:
+            return None
+        if self.options["device"] != "auto":
+            return self._finder if self.device == gpu else None
+        if gpu not in self._tensor_finders:
+            try_out(open_backend(gpu, 1), checks_for_tensors(self._search.model))
+            self._tensor_finders[gpu] = finder_for(self._search, gpu)
+        return self._tensor_finders[gpu]
 
     def _concluded(self, outcome: Outcome[Item]) -> Outcome[Item]:
         if outcome.error:
             return outcome
-        found = (
-            self._refined(self._refiner, outcome) if self._refiner else self._merged(outcome.hits)
-        )
-        boxes, scores = found
-        if self._enlarge != 1:
-            boxes = np.rint(boxes / self._enlarge).astype(np.int32)
+        (boxes, scores), sizes = outcome.found, self._search.sizes
+        wanted = scores >= self.threshold
+        if self._search.model.proposer:  # its levels span an octave, which is too coarse
+            wanted &= sizes.were_asked_for(boxes[:, 2:] / sizes.enlarge)
+        if sizes.enlarge != 1:
+            boxes = np.rint(boxes / sizes.enlarge).astype(np.int32)
         boxes, inside = clip(boxes, outcome.size)
-        kept = np.flatnonzero(inside & (scores >= self.threshold))
-        if self._merge != "none":
+        kept = np.flatnonzero(inside & wanted)
+        if self._search.merge != "none":
             kept = kept[np.argsort(-scores[kept], kind="stable")]
-        if self._merge == "nms" and not self._keep_parts and not self.refines:
+        if self._drops_parts:
             kept = kept[~are_parts(boxes[kept], scores[kept])]
-        outcome.found = Detections(boxes, scores, found.labels)[kept]
+        outcome.found = Detections(boxes, scores, outcome.found.labels)[kept]
         return outcome
-
-    def _merged(self, hits: ScoredBoxes) -> Detections:
-        boxes, scores = hits
-        if self._voting:
-            boxes, scores = merge_by_votes(boxes, scores, self._nms_iou, self._voting)
-        elif self._merge == "group":
-            boxes, counts, _ = group_hits(boxes, scores, self._min_neighbors)
-            scores = counts.astype(np.float64)
-        return Detections(without_margin(boxes, self.model), scores)
-
-    def _too_small(self, size: Size) -> list[str]:
-        (width, height), window = _times(size, self._enlarge), (self.model.width, self.model.height)
-        if self._proposer or (width >= window[0] and height >= window[1]):
-            return []
-        return [
-            f"the image ({format_size(size)}) is smaller than the model's window "
-            f"({format_size(window)}), so nothing can be found in it"
-        ]
-
-    def _enlarged(self, image: Decoded) -> Decoded:
-        if self._enlarge == 1:
-            return image
-        size = _times(_size_of(image.grey), self._enlarge)
-        if size[0] * size[1] > MAX_PIXELS:
-            raise CascadeError(f"enlarged to {format_size(size)} it is too large. Enlarge it less.")
-
-        def resized(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
-            return np.asarray(cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR_EXACT))
-
-        return Decoded(resized(image.grey), None if image.colour is None else resized(image.colour))
-
-
-def _size_of(pixels: NDArray[Any]) -> Size:
-    return pixels.shape[1], pixels.shape[0]
-
-
-def _times(size: Size, factor: float) -> Size:
-    return round(size[0] * factor), round(size[1] * factor)
-
-
-def without_margin(boxes: NDArray[np.int32], model: Cascade) -> NDArray[np.int32]:
-    """The objects within the boxes of a model that sees some context around them."""
-    shares = np.divide(model.margin, (model.width, model.height))
-    inset = np.rint(boxes[:, 2:] * shares).astype(np.int32)
-    return np.hstack([boxes[:, :2] + inset, boxes[:, 2:] - 2 * inset])

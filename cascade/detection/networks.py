@@ -25,12 +25,17 @@ def proposing(model: Cascade, stages: int) -> Cascade:
     return with_total(dataclasses.replace(model.without_networks(), stages=model.stages[:stages]))
 
 
+def border_for(shape: tuple[int, ...], reach: int) -> int:
+    """The pixels by which the stumps' windows may pass the edge of a picture of this shape."""
+    return min(reach, min(shape[:2]) // 4)
+
+
 class HitCollector:
     """Keeps the best of the stumps' hits in each place. Scan its `pixels` for them."""
 
     def __init__(self, grey: Grey, model: Cascade, reach: int) -> None:
         """Windows may pass the picture's edge by `reach` pixels, which repeat the edge."""
-        border = min(reach, min(grey.shape) // 4)
+        border = border_for(grey.shape, reach)
         if border:
             grey = np.pad(grey, border, "edge")
         self._grid = _cpu.HitGrid(grey.shape[1], grey.shape[0], model.width, model.height, border)
@@ -86,7 +91,10 @@ class RefinerRun:
     def detect(self, pixels: Pixels, candidates: Candidates) -> Detections:
         """The boxes by falling confidence."""
         found = self._native.refine(with_channels(pixels), candidates, thread_count(self._threads))
-        classes = self.refiner.classes
-        labels = [classes[label] for label in found[:, 5]] if classes else None
-        boxes = np.hstack([found[:, :2], found[:, 2:4] - found[:, :2]])
-        return Detections(boxes, found[:, 4] / CERTAIN, labels)
+        return as_detections(found, self.refiner.classes)
+
+
+def as_detections(refined: Candidates, classes: tuple[str, ...]) -> Detections:
+    labels = [classes[label] for label in refined[:, 5].tolist()] if classes else None
+    boxes = np.hstack([refined[:, :2], refined[:, 2:4] - refined[:, :2]])
+    return Detections(boxes, refined[:, 4] / CERTAIN, labels)

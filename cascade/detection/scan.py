@@ -1,18 +1,18 @@
 """Scans images for one model, with exactly the hits of cv2.CascadeClassifier."""
 
 import operator
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import chain, islice, pairwise
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cascade.backends import choose_device, falling_back, open_backend
-from cascade.backends.protocol import DeviceError, Hits, Image, Pixels, Scanner
+from cascade.backends.protocol import Backend, DeviceError, Hits, Image, Pixels, Scanner
 from cascade.backends.tiles import Tiles
+from cascade.detection.batches import in_batches
 from cascade.detection.scales import Pyramid, pyramid
 from cascade.detection.votes import with_total
 from cascade.errors import CascadeError, TooManyHitsError
@@ -21,6 +21,9 @@ from cascade.model.value import Cascade
 from cascade.progress import Event, Warn, warn_only
 from cascade.threads import thread_count
 from cascade.units import Size
+
+if TYPE_CHECKING:
+    from cascade.backends.trial import Check
 
 MAX_HITS = 3_000_000
 ASSUMED_FRAMES = 300  # of a stream whose length is unknown: ten seconds of video
@@ -61,7 +64,7 @@ def clip(boxes: NDArray[np.int32], size: Size) -> tuple[NDArray[np.int32], NDArr
 class Record:
     """A frame on its way through a scan, which fills in the rest. Callers may add fields."""
 
-    pixels: Pixels
+    pixels: Image  # on the host, or on the GPU that scans
     scales: Scales
     hits: ScoredBoxes = field(init=False)  # set unless there is an error, or a `take`
     # With this, there is no limit on the hits: it is given them, in several parts if need be.
@@ -117,6 +120,10 @@ class Scan:
         return Scan, (self.model, self._asked_device, self._threads, self._total)
 
     @property
+    def backend(self) -> Backend:
+        return self._engine.backend
+
+    @property
     def device(self) -> str:
         return self._engine.backend.name
 
@@ -152,17 +159,8 @@ class Scan:
         first = list(islice(waiting, 1))
         if first and not self._settled:
             self._settle(first[0], n_frames)
-        backend, alone = self._engine.backend, live or n_frames == 1
-        most_pixels, ahead = (0, 0) if alone else (backend.batch_pixels, backend.batches_ahead)
-        in_flight: deque[Iterator[AnyRecord]] = deque()
-        for batch in _batches(chain(first, waiting), most_pixels, ahead > 0):
-            if isinstance(batch, Exception):
-                yield from chain(*in_flight)
-                raise batch
-            in_flight.append(self._start(batch))
-            while len(in_flight) > ahead:
-                yield from in_flight.popleft()
-        yield from chain(*in_flight)
+        alone = live or n_frames == 1
+        yield from in_batches(chain(first, waiting), self._start, self.backend, alone)
 
     def _open(self, device: str) -> None:
         model = with_total(self.model) if self._total else self.model
@@ -172,18 +170,19 @@ class Scan:
         self._settled = True
         pixels = first.pixels.shape[0] * first.pixels.shape[1]
         saved = seconds_saved_by_gpu(self.model, pixels, n_frames, self._threads)
-        if (device := choose_device("auto", saved, first.warn)) != "cpu":
+        if (device := choose_device("auto", saved, first.warn, self._checks)) != "cpu":
             self._open(device)
+
+    def _checks(self) -> list["Check"]:
+        from cascade.backends.trial import SCANNING
+
+        return [SCANNING[self.model.feature]]
 
     def _start(self, batch: list[AnyRecord]) -> Iterator[AnyRecord]:
         """Starts the scan at once. Iterating over the result waits for it."""
         engine = self._engine
         pyramids = [self._pyramid(record.pixels, record.scales, len(batch)) for record in batch]
-        starts = np.cumsum([0] + [len(levels.tiles) for levels in pyramids])
-        tiles = pyramids[0].tiles
-        if len(batch) > 1:
-            tiles = Tiles.joined([levels.tiles for levels in pyramids])
-            tiles.image[:] = np.repeat(np.arange(len(batch)), np.diff(starts))
+        tiles, starts = joined_tiles(pyramids)
 
         def launch() -> Callable[[], Hits | None]:
             images = [engine.backend.upload(record.pixels) for record in batch]
@@ -233,28 +232,12 @@ class Scan:
         return pyramid(window, size, float(factor), tuple(least), tuple(most), max(threads, 1))
 
 
-def _batches(
-    records: Iterator[AnyRecord], most_pixels: int, ahead: bool
-) -> Iterator[list[AnyRecord] | Exception]:
-    """Lists of records, and last any error in reading them. A full list waits for no next one."""
-    batch: list[AnyRecord] = []
-    total, failure = 0, []
-    try:
-        for record in records:
-            pixels = record.pixels.shape[0] * record.pixels.shape[1]
-            total += pixels
-            is_full = total + pixels > most_pixels
-            if ahead or not is_full:  # the source may reuse its buffer for the next frame
-                record.pixels = record.pixels.copy()
-            batch.append(record)
-            if is_full:
-                yield batch
-                batch, total = [], 0
-    except Exception as error:
-        failure.append(error)
-    if batch:
-        yield batch
-    yield from failure
+def joined_tiles(pyramids: list[Pyramid]) -> tuple[Tiles, NDArray[np.int64]]:
+    """The tiles of a batch of images, and where each image's start. A last entry ends them."""
+    starts = np.cumsum([0] + [len(levels.tiles) for levels in pyramids])
+    tiles = Tiles.joined([levels.tiles for levels in pyramids])
+    tiles.image[:] = np.repeat(np.arange(len(pyramids)), np.diff(starts))
+    return tiles, starts
 
 
 def _take_by_tile(

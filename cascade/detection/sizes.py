@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from cascade.model.networks import LEAST_SIZE, LEVEL_LEAST, Proposer, size_of
 from cascade.model.value import Cascade
 from cascade.units import Size
@@ -49,6 +52,11 @@ class Sizes(NamedTuple):
         if all(high) and (low[0] > high[0] or low[1] > high[1]):
             return self.least or NO_LIMIT, self.largest or NO_LIMIT
         return low, high
+
+    def were_asked_for(self, sides: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which of these widths and heights lie within the limits that the caller set."""
+        largest = self.largest if self.largest and all(self.largest) else np.inf
+        return np.asarray(((sides >= (self.least or NO_LIMIT)) & (sides <= largest)).all(axis=1))
 
     def for_proposer(self, proposer: Proposer, frame: Size) -> tuple[int, int]:
         """The least and the largest in the enlarged frame, as `size_of` measures them."""

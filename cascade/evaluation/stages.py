@@ -17,7 +17,7 @@ from cascade.backends.tiles import Tiles
 from cascade.boxes import Box, overlaps
 from cascade.data.scene import Scene
 from cascade.detection.channel import scanned_pixels
-from cascade.detection.detector import without_margin
+from cascade.detection.finders import without_margin
 from cascade.detection.networks import ProposerRun, distinct_edges
 from cascade.detection.scales import Pyramid, pyramid
 from cascade.detection.sizes import Sizes

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from cascade.detection.detections import Detections
-from cascade.detection.detector import Detector, Outcome
+from cascade.detection.detector import Detector
+from cascade.detection.finders import Outcome
 from cascade.errors import CascadeError
 from cascade.media.frames import Frame
 from cascade.model.describe import summary

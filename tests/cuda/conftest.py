@@ -32,10 +32,11 @@ def counter(host_gpu):
     """The host launcher's numbers by name. Each is set back after the test."""
     import host_launcher
 
-    capacity = host_launcher.counter(host_gpu.kernels, "capacity")
-    before = capacity.value
-    yield partial(host_launcher.counter, host_gpu.kernels)
-    capacity.value = before
+    counter = partial(host_launcher.counter, host_gpu.kernels)
+    before = {name: counter(name).value for name in ("capacity", "devices", "faulty")}
+    yield counter
+    for name, value in before.items():
+        counter(name).value = value
 
 
 @pytest.fixture

@@ -73,7 +73,7 @@ def test_without_a_gpu_nothing_is_said(fake_gpu, monkeypatch):
     assert choose_device("auto", 100, pytest.fail) == "cpu"
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("blurs", "trial job wrong"), ("fails_at", "memory")])
+@pytest.mark.parametrize(("fault", "cause"), [("blurs", "LBP wrong"), ("fails_at", "memory")])
 def test_a_gpu_that_fails_its_trial_is_passed_over_with_a_warning(fake_gpu, fault, cause):
     setattr(fake_gpu, fault, 1)
     with pytest.warns(cascade.CascadeWarning, match=f"{cause}, so the CPU"):
@@ -128,7 +128,7 @@ def boxes_on(chosen):
 @pytest.mark.parametrize("late", [False, True])
 def test_detection_goes_on_with_the_cpu_and_loses_no_frame(fake_gpu, monkeypatch, late):
     monkeypatch.setattr(scan, "seconds_saved_by_gpu", lambda *_: 100)
-    fake_gpu.fails_at, fake_gpu.fails_late = 4, late
+    fake_gpu.fails_at, fake_gpu.fails_late = 5, late
     chosen = Scan(MODEL, "auto")
     with pytest.warns(cascade.CascadeWarning, match="out of memory, so the CPU") as caught:
         assert boxes_on(chosen) == boxes_on(Scan(MODEL, "cpu"))
@@ -144,7 +144,7 @@ def test_a_camera_goes_on_with_the_cpu_too(fake_gpu, monkeypatch, tmp_path):
     monkeypatch.setattr(scan, "seconds_saved_by_gpu", lambda *_: 100)
     monkeypatch.setattr("cascade.media.frames._camera_frames", camera)
     MODEL.save(tmp_path / "model.xml")
-    fake_gpu.fails_at = 4
+    fake_gpu.fails_at = 5
     result = CliRunner().invoke(main, ["detect", "0", "--json", "-m", tmp_path / "model.xml"])
     assert (result.exit_code, len(result.stdout.splitlines())) == (0, len(FRAMES))
     assert "Scanning on cuda:0" in result.stderr and "out of memory, so the CPU" in result.stderr
@@ -155,7 +155,7 @@ def test_training_goes_on_with_the_cpu_and_gives_the_same_model(fake_gpu, monkey
         return cascade.train(*drawn.task(), device=device, progress=events.append, **drawn.QUICK)
 
     monkeypatch.setattr(stage_trainer, "seconds_saved_by_gpu", lambda *_: 100)
-    events, fake_gpu.fails_at = [], 5
+    events, fake_gpu.fails_at = [], 8
     model = train("auto")
     assert Note("Device: cuda:0 (fake)") in events
     assert sum(isinstance(event, Warn) and "so the CPU" in event.text for event in events) == 1

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 
 import cascade
-from cascade.backends import choose_device, open_backend
+from cascade.backends import choose_device
 from cascade.backends.cuda import device as cuda_device
-from cascade.backends.trial import try_out
 
 
 @pytest.fixture
@@ -60,7 +59,6 @@ def test_a_device_that_is_not_there(machine):
         cascade.nms(np.ones((1, 5)), 0.5, device_id=-1)
 
 
-def test_a_device_passes_its_trial_and_is_described(gpu):
-    try_out(open_backend("cuda:0", 1))
+def test_a_device_is_described(gpu):
     assert gpu.description.startswith("cuda:0 (") and "MiB" in gpu.description
     assert gpu.stream.free_memory() > 0

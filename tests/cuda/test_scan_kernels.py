@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 import skimage.data
+from host_launcher import HostTensor
 from random_models import generated_picture, random_model, single
 from random_networks import random_refiner
 
@@ -69,7 +70,11 @@ def test_long_stages_with_few_survivors(gpu, kind):
     stages = (model.stages[0]._replace(threshold=-1e3),)  # so that cv2's rule skips nothing
     for chosen, n_passing in (trees[:40], 12), (trees[40:], 6):
         passing_all = replace(model, stages=(*stages, Stage(-1e3, chosen)))
-        sums = cascade.Detector(passing_all, "cpu", merge="none", scale_factor=1.5).detect(image)[1]
+        sums = (
+            cascade.Detector(passing_all, "cpu", merge="none", scale_factor=1.5)
+            .detect(image)
+            .scores
+        )
         stages += (Stage(single(np.sort(sums)[-n_passing]), chosen),)
     assert_same_detections(replace(model, stages=stages), image, least_hits=6, scale_factor=1.5)
 
@@ -165,20 +170,6 @@ def test_a_refined_model_gives_the_boxes_of_the_cpu(gpu):
     assert len(expected.boxes) and all(map(np.array_equal, found, expected))
 
 
-class HostTensor:
-    """An array that claims to be on the GPU, as the host launcher's memory is."""
-
-    def __init__(self, array):
-        self._array, self.shape, self.dtype, self.streams = array, array.shape, array.dtype, []
-
-    def __dlpack_device__(self):
-        return 2, 0
-
-    def __dlpack__(self, stream):
-        self.streams.append(stream)
-        return self._array.__dlpack__()
-
-
 @pytest.mark.parametrize("options", [{}, {"device": "cpu"}, {"enlarge": 1.5}])
 @pytest.mark.parametrize("view", [np.s_[:], np.s_[..., :3], np.s_[..., 0], np.s_[::2, 5:, :1]])
 def test_a_tensor_gives_the_boxes_of_its_array(gpu, request, view, options):
@@ -193,10 +184,7 @@ def test_a_tensor_gives_the_boxes_of_its_array(gpu, request, view, options):
         assert len(expected.boxes) and all(map(np.array_equal, found, expected))
 
 
-def test_a_tensor_is_asked_for_on_our_stream_and_checked(host_gpu):
-    tensor = HostTensor(picture(50, 40))
-    cascade.Detector().detect(tensor)
-    assert tensor.streams == [host_gpu.stream.handle]
+def test_a_tensor_of_another_shape_or_type_is_refused(host_gpu):
     for wrong in np.zeros((3, 40, 50), np.uint8), np.zeros((40, 50), np.float32):
         with pytest.raises(cascade.CascadeError, match="must be uint8, of height x width"):
             cascade.Detector().detect(HostTensor(wrong))

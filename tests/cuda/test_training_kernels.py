@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from random_models import generated_picture
+from tiny_training import objects, trained
 
 import cascade
 from cascade.backends.cpu.backend import CpuBackend
@@ -14,13 +15,6 @@ from cascade.model.formats.write import to_xml
 from cascade.training.options import PRESETS
 
 pytestmark = pytest.mark.filterwarnings("ignore::cascade.CascadeWarning")
-
-
-def objects(count, size=(9, 8)):
-    """Noise with a faint bright bar, so that no single tree separates it from noise."""
-    patches = np.random.default_rng(1).integers(0, 200, (count, *size[::-1]), np.uint8)
-    patches[:, 3:5, 2:7] += 35
-    return patches
 
 
 def stage_samples(counts):
@@ -76,14 +70,6 @@ def test_a_round_at_scale(real_gpu, kind):
     counts = Counts(100_001, 150_002, 5003)
     scores = np.random.default_rng(0).normal(0, 1, sum(counts))
     assert_same_round(counts, scores, FeatureSpace(kind, 9, 8, "ALL"), "logit", True, 0.99, 0.05)
-
-
-def trained(device, **options):
-    rng = np.random.default_rng(2)
-    backgrounds = [generated_picture(rng, 48, 40, kind) for kind in ("noise", "smooth", "noise")]
-    small = {"size": (9, 8), "stages": 2, "num_neg": 120, "max_trees": 3, "features_per_stage": 60}
-    lax = {"min_hit_rate": 0.7, "max_false_alarm": 0.05}  # so that few trees reject something
-    return cascade.train(objects(150), backgrounds, device=device, **small | lax | options)
 
 
 def assert_same_model(**options):

@@ -26,7 +26,7 @@ def best_side(model, image=PHOTO, **options):
 
 
 def test_the_recorded_sizes_bound_the_scan_unless_others_are_given():
-    small = face_model(sizes=((24, 24), (50, 50)))
+    small = face_model(sizes=((24, 24), (50, 50)), scene_side=max(cv2.imread(str(PHOTO)).shape))
     assert best_side(small) is None
     assert best_side(small, max_size=(0, 0)) > 90
     assert best_side(small, min_size=(80, 80)) > 90  # past the model's largest, which then yields

@@ -50,7 +50,7 @@ class CpuScanner:
         self._threads = threads
 
     def start_scan(
-        self, images: Sequence[Pixels], tiles: Tiles, skip: bool, max_hits: int, best: int = 0
+        self, images: Sequence[Pixels], tiles: Tiles, skip: bool, max_hits: int
     ) -> Callable[[], Hits | None]:
         threads = thread_count(self._threads)
         found = self._native.scan(images, tiles.records, skip, max_hits, threads)

@@ -28,7 +28,7 @@ from cascade.model.value import Cascade
 from cascade.units import Size
 
 if TYPE_CHECKING:
-    from cascade._cuda import Scanner
+    from cascade._cuda import Scanner, Stream
 
 # A 1080p pyramid is one batch. A point takes 4 to 12 bytes, and a window 24.
 BATCH_POINTS = 1 << 24
@@ -39,9 +39,9 @@ class CudaScanner:
         self._native: Scanner = gpu.kernels.Scanner(gpu.stream, *flatten(model), BATCH_POINTS)
 
     def start_scan(
-        self, images: Sequence[Image], tiles: Tiles, skip: bool, max_hits: int, best: int = 0
+        self, images: Sequence[Image], tiles: Tiles, skip: bool, max_hits: int
     ) -> Callable[[], Hits | None]:
-        scanning = self._native.start(images, tiles.records, skip, max_hits, best)
+        scanning = self._native.start(images, tiles.records, skip, max_hits)
         return lambda: None if (found := scanning.wait()) is None else Hits(*found)
 
     def classify(self, patches: Patches) -> Classified:
@@ -68,14 +68,20 @@ class ResidentImages:
 
 
 class CudaBackend:
+    """Each has a stream and a pool of memory of its own, which end with it."""
+
     batch_windows = 1 << 26
     batch_pixels = 1 << 22  # two 1080p frames, or thirteen of 640x480
     batches_ahead = 1
 
     def __init__(self, device: str) -> None:
-        self._gpu = cuda_device.open_gpu(device)
+        self._gpu = cuda_device.open_gpu(device)._replace(stream=cuda_device.new_stream(device))
         self._stream = self._gpu.stream
         self.name, self.description = self._gpu.name, self._gpu.description
+
+    @property
+    def stream(self) -> "Stream":
+        return self._stream
 
     def free_memory(self) -> int:
         return self._stream.free_memory()

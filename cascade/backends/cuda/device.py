@@ -49,6 +49,18 @@ def open_gpu(device: str, stream: int | None = None) -> Gpu:
     return _open(_index_of(device), stream, os.getpid())
 
 
+def new_stream(device: str) -> "Stream":
+    """Its memory goes back to the GPU once it is dropped, with all that was made on it."""
+    _find(_index_of(device))
+    stream: Stream = _load_kernels().Stream(_index_of(device), None)
+    return stream
+
+
+def names() -> list[str]:
+    """Of every GPU. Without one, the error says what is missing."""
+    return [f"cuda:{index}" for index in range(len(_devices(_load_kernels())))]
+
+
 def describe() -> list[tuple[str, str]]:
     try:
         kernels = _load_kernels()

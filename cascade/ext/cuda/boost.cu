@@ -44,9 +44,8 @@ __global__ void __launch_bounds__(kSelectThreads) find_least_active(Round round)
   const uint32_t to_drop = weight_to_drop(round.rules.trim, total);
   if (to_drop == 0) return;
   const uint32_t* weights = round.weights;
-  const Ranked last = select_key(round.counts.fitted(), 4, to_drop, [=](int i) {
-    return Item{weights[i], weights[i]};
-  });
+  const Ranked last = select_key(round.counts.fitted(), 4, to_drop,
+                                 [=](int i) { return Item{weights[i], weights[i]}; });
   if (threadIdx.x == 0)
     round.state->least_active =
         least_active_weight(uint32_t(last.key), last.below + last.at, to_drop, total);
@@ -98,9 +97,8 @@ __global__ void __launch_bounds__(kSelectThreads) end_round(Round round, int n_b
   }
   __syncthreads();
   const double* rated = round.scores + counts.first_rated();
-  const Ranked found = select_key(counts.n_rated(), 8, rank + 1, [=](int i) {
-    return Item{key_of(rated[i]), 1};
-  });
+  const Ranked found =
+      select_key(counts.n_rated(), 8, rank + 1, [=](int i) { return Item{key_of(rated[i]), 1}; });
   const float threshold = float(number_of(found.key));
   Counts own = {};
   for (int i = threadIdx.x; i < counts.all(); i += kSelectThreads) {

@@ -1,5 +1,5 @@
 // cudaMalloc and cudaFree take far longer than a launch, and cudaFree waits for the device. So
-// memory is kept, and goes to later work of the same stream.
+// memory is kept, and goes to later work of the same stream, until that stream ends.
 #include "cuda/device.hpp"
 
 #include <cstdlib>
@@ -8,6 +8,13 @@
 #include <map>
 #include <mutex>
 
+#ifdef _WIN32
+#define NOMINMAX
+#include <windows.h>
+#else
+#include <dlfcn.h>
+#endif
+
 #include "core/iou.hpp"
 #include "cuda/launch.cuh"
 
@@ -15,10 +22,12 @@ namespace cascade::gpu {
 
 // Pinned host memory, the only kind whose copies never block, and the end of its last copy.
 struct Staging {
+  int device = 0;
   void* data = nullptr;
   cudaEvent_t done = nullptr;
 
   ~Staging() {
+    const CurrentDevice current(device, std::nothrow);
     if (done) cudaEventDestroy(done);
     if (data) cudaFreeHost(data);
   }
@@ -35,7 +44,37 @@ size_t power_of_two_from(size_t n_bytes) {
   return power;
 }
 
+// The driver is not linked, so that the module loads on a machine without one.
+void* driver_function(const char* name) {
+#if !defined(__CUDACC__)
+  return host_launcher::driver_function(name);
+#elif defined(_WIN32)
+  return reinterpret_cast<void*>(GetProcAddress(GetModuleHandleA("nvcuda.dll"), name));
+#else
+  void* driver = dlopen("libcuda.so.1", RTLD_LAZY);
+  return driver ? dlsym(driver, name) : nullptr;
+#endif
+}
+
+void* current_context() {
+  static const auto get = reinterpret_cast<int (*)(void**)>(driver_function("cuCtxGetCurrent"));
+  void* context = nullptr;
+  return get && get(&context) == 0 ? context : nullptr;
+}
+
+void set_current_context(void* context) {
+  static const auto set = reinterpret_cast<int (*)(void*)>(driver_function("cuCtxSetCurrent"));
+  if (set) set(context);
+}
+
 }  // namespace
+
+CurrentDevice::CurrentDevice(int device, std::nothrow_t)
+    : before_(current_context()), error_(cudaSetDevice(device)) {}
+
+CurrentDevice::~CurrentDevice() {
+  if (current_context() != before_) set_current_context(before_);
+}
 
 struct Stream::State : std::enable_shared_from_this<State> {
   int device = 0;
@@ -76,6 +115,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
     }
     if (!staging) {
       staging = std::make_unique<Staging>();
+      staging->device = device;
       check(cudaMallocHost(&staging->data, size));
       check(cudaEventCreateWithFlags(&staging->done, cudaEventDisableTiming));
     }
@@ -87,6 +127,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
 };
 
 const void* Download::arrived() const {
+  const CurrentDevice current(staging_->device);
   check(cudaEventSynchronize(staging_->done));
   return staging_->data;
 }

@@ -19,21 +19,19 @@ inline void check(cudaError_t error) {
   throw Failure(cudaGetErrorString(error));
 }
 
-// A thread has one current device for all libraries, so the caller gets its own back.
+// Every call to CUDA needs one of these, or it may make a context on the first GPU.
+// A thread has one current context for all libraries, so the caller gets its own back, or none.
+// Setting the earlier device again would not do: that makes a context there, and replaces one that
+// the caller made itself.
 class CurrentDevice {
  public:
-  CurrentDevice(int device, std::nothrow_t) : device_(device), before_(device) {
-    error_ = cudaGetDevice(&before_);
-    if (error_ == cudaSuccess) error_ = cudaSetDevice(device);
-  }
+  CurrentDevice(int device, std::nothrow_t);
   explicit CurrentDevice(int device) : CurrentDevice(device, std::nothrow) { check(error_); }
   CurrentDevice(const CurrentDevice&) = delete;
-  ~CurrentDevice() {
-    if (before_ != device_) cudaSetDevice(before_);
-  }
+  ~CurrentDevice();
 
  private:
-  int device_, before_;
+  void* before_;
   cudaError_t error_;
 };
 

@@ -1,4 +1,5 @@
 // The `cascade._cuda` module. Its signatures are documented in _cuda.pyi.
+#include <nanobind/stl/array.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
@@ -6,6 +7,7 @@
 
 #include "common/add_tree.hpp"
 #include "cuda/boost.hpp"
+#include "cuda/frames.hpp"
 #include "cuda/nms.hpp"
 #include "cuda/scan.hpp"
 
@@ -58,26 +60,74 @@ Pixels upload(const Stream& stream,
   return {without_gil([&] { return stream.upload(array.data(), array.size()); }), shape};
 }
 
-// Grey and contiguous pixels are used where they lie.
-Pixels borrow(const Stream& stream, nb::ndarray<const uint8_t, OnDevice> array, bool as_grey) {
-  require(array.ndim() == 2 || array.ndim() == 3, "an image must have two or three axes");
+template <class Where>
+using AnyImage = nb::ndarray<const uint8_t, Where>;
+
+template <class Where>
+StridedImage strided(const AnyImage<Where>& array) {
   const bool flat = array.ndim() == 2;
-  const StridedImage image{array.data(),
-                           int64_t(array.shape(1)),
-                           int64_t(array.shape(0)),
-                           flat ? 1 : int64_t(array.shape(2)),
-                           array.stride(1),
-                           array.stride(0),
-                           flat ? 0 : array.stride(2)};
-  require(image.channels == 1 || image.channels == 3 || image.channels == 4,
-          "an image must have 1, 3 or 4 channels");
-  Pixels pixels{{{const_cast<uint8_t*>(array.data()), array.size()}, nullptr},
-                {array.shape(0), array.shape(1)}};
-  if (image.channels > 1 || image.across != 1 || image.down != image.width)
-    pixels = packed(stream, image, as_grey);
-  pixels.bytes.owner = std::make_shared<std::pair<std::shared_ptr<void>, decltype(array)>>(
-      pixels.bytes.owner, array);
-  return pixels;
+  require((flat || array.ndim() == 3) && array.size(), "an image must have two or three axes");
+  const int64_t channels = flat ? 1 : int64_t(array.shape(2));
+  require(channels == 1 || channels == 3 || channels == 4, "an image must have 1, 3 or 4 channels");
+  return {array.data(),    int64_t(array.shape(1)), int64_t(array.shape(0)),   channels,
+          array.stride(1), array.stride(0),         flat ? 0 : array.stride(2)};
+}
+
+// All the bytes from an image's lowest address to its highest.
+template <class Where>
+Span<const uint8_t> extent_of(const AnyImage<Where>& array) {
+  Span<const uint8_t> extent{array.data(), 1};
+  for (size_t axis = 0; axis < array.ndim(); ++axis) {
+    const int64_t reach = int64_t(array.shape(axis) - 1) * array.stride(axis);
+    extent.data += lesser<int64_t>(reach, 0), extent.size += std::abs(reach);
+  }
+  return extent;
+}
+
+Pixels borrow(const Stream& stream, AnyImage<OnDevice> array) {
+  return frame_of(stream, strided(array), std::make_shared<AnyImage<OnDevice>>(array));
+}
+
+Pixels upload_frame(const Stream& stream, AnyImage<nb::device::cpu> array) {
+  StridedImage image = strided(array);
+  const auto extent = extent_of(array);
+  const auto sent = without_gil([&] { return stream.upload(extent.data, extent.size); });
+  image.pixels = sent.data + (image.pixels - extent.data);
+  return frame_of(stream, image, sent.owner);
+}
+
+// It runs no kernel, since it serves where the kernels are not trusted.
+auto copy_to_host(const Stream& stream, AnyImage<OnDevice> array) {
+  const StridedImage image = strided(array);
+  const auto extent = extent_of(array);
+  std::vector<uint8_t> pixels(array.size());
+  without_gil([&] {
+    const Download copy = stream.download(extent.data, extent.size);
+    const uint8_t* first = copy.wait<uint8_t>() + (image.pixels - extent.data);
+    uint8_t* out = pixels.data();
+    for (int64_t y = 0; y < image.height; ++y)
+      for (int64_t x = 0; x < image.width; ++x)
+        for (int64_t channel = 0; channel < image.channels; ++channel)
+          *out++ = first[y * image.down + x * image.across + channel * image.channel_step];
+  });
+  return to_numpy(std::move(pixels), {array.shape(0), array.shape(1), size_t(image.channels)});
+}
+
+void bind_frames(nb::class_<Stream>& stream) {
+  stream.def("borrow", borrow, nb::arg().noconvert())
+      .def("upload_frame", upload_frame, nb::arg().noconvert())
+      .def("copy_to_host", copy_to_host, nb::arg().noconvert())
+      .def("enlarged", [](const Stream& self, const Pixels& frame,
+                          Size size) { return enlarged(self, frame, size.first, size.second); })
+      .def(
+          "one_channel",
+          [](const Stream& self, const Pixels& frame, std::optional<std::array<int32_t, 4>> mix,
+             int border) {
+            std::optional<Channel> channel;
+            if (mix) channel = Channel{(*mix)[0], (*mix)[1], (*mix)[2], (*mix)[3]};
+            return one_channel(self, frame, channel, border);
+          },
+          nb::arg(), nb::arg().none(), nb::arg());
 }
 
 void bind_pixels(nb::module_& module, nb::class_<Stream>& stream) {
@@ -85,7 +135,6 @@ void bind_pixels(nb::module_& module, nb::class_<Stream>& stream) {
       .def_prop_ro("shape", [](const Pixels& self) { return nb::tuple(nb::cast(self.shape)); })
       .def("__len__", [](const Pixels& self) { return self.shape.at(0); });
   stream.def("upload", upload)
-      .def("borrow", borrow, nb::arg().noconvert(), nb::arg())
       .def("download",
            [](const Stream& self, const Pixels& pixels) {
              return to_numpy(without_gil([&] { return self.fetch(pixels.bytes.span()); }),
@@ -166,8 +215,8 @@ void bind_scan(nb::module_& module) {
            })
       .def("start",
            [](Scanner& self, std::vector<Pixels> images, Records<Tile> tiles, bool skip,
-              size_t max_hits, size_t best) {
-             return self.start(std::move(images), tiles_of(tiles), skip, max_hits, best);
+              size_t max_hits) {
+             return self.start(std::move(images), tiles_of(tiles), skip, max_hits);
            })
       .def("classify", classify);
 }
@@ -257,6 +306,7 @@ NB_MODULE(_cuda, module) {
       .def("nms", array_nms<double>, exact, optional, nb::arg(), nb::arg())
       .def("nms_in_place", nms_in_place, exact, optional, nb::arg(), nb::arg(), exact);
   bind_pixels(module, stream);
+  bind_frames(stream);
   bind_scan(module);
   bind_boost(module);
 }

@@ -138,8 +138,9 @@ __device__ UInt64 settle_tile(const uint64_t* threats, const bool* standing, int
   const int low = lane_index(), high = low + kWarp;
   const bool low_open = low < n_boxes && standing[low];
   const bool high_open = high < n_boxes && standing[high];
-  const UInt64 low_threats = low_open ? threats[low] : 0;
-  const UInt64 high_threats = high_open ? threats[high] : 0;
+  // Only earlier boxes count, so that the loop ends even on a GPU that gets the mask wrong.
+  const UInt64 low_threats = low_open ? threats[low] & ((UInt64(1) << low) - 1) : 0;
+  const UInt64 high_threats = high_open ? threats[high] & ((UInt64(1) << high) - 1) : 0;
   UInt64 kept = 0;
   for (UInt64 open = warp_votes(low_open, high_open); open != 0;) {
     kept |= open & warp_votes(!(low_threats & (open | kept)), !(high_threats & (open | kept)));

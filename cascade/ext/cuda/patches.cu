@@ -8,22 +8,6 @@ namespace {
 
 constexpr int kThreads = 128;
 
-__global__ void __launch_bounds__(kThreads)
-    pack_pixels(StridedImage image, bool as_grey, uint8_t* out) {
-  const int64_t at = thread_in_grid();
-  if (at >= image.width * image.height) return;
-  const uint8_t* pixel =
-      image.pixels + at / image.width * image.down + at % image.width * image.across;
-  const int64_t step = image.channel_step;
-  if (as_grey && image.channels > 1) {  // cv2's weights
-    out[at] =
-        uint8_t((3735 * pixel[0] + 19235 * pixel[step] + 9798 * pixel[2 * step] + 16384) >> 15);
-    return;
-  }
-  for (int channel = 0; channel < image.channels; ++channel)
-    out[at * image.channels + channel] = pixel[channel * step];
-}
-
 // The bits are those of backends/protocol.py.
 enum Orientation { kMirrored = 1, kUpsideDown = 2, kTransposed = 4, kNegated = 8 };
 
@@ -90,12 +74,6 @@ __global__ void __launch_bounds__(kThreads)
 
 unsigned a_warp_each(size_t count) { return blocks_for(count, kThreads / kWarp); }
 
-Pixels blank(const Stream& stream, std::vector<size_t> shape) {
-  size_t size = 1;
-  for (const size_t side : shape) size *= side;
-  return {stream.allocate<uint8_t>(size), shape};
-}
-
 Image image_of(const Pixels& image) {
   require(image.shape.size() == 2, "an image must have two axes");
   return {image.bytes.data, int64_t(image.shape[1]), int64_t(image.shape[0])};
@@ -121,6 +99,12 @@ Buffer<const uint8_t*> addresses(const Stream& stream, const std::vector<Selecti
 
 }  // namespace
 
+Pixels blank(const Stream& stream, std::vector<size_t> shape) {
+  size_t size = 1;
+  for (const size_t side : shape) size *= side;
+  return {stream.allocate<uint8_t>(size), shape};
+}
+
 std::vector<Image> image_table(const std::vector<Pixels>& images, const std::vector<Tile>& tiles,
                                int width, int height) {
   for (const Tile& tile : tiles) {
@@ -131,15 +115,6 @@ std::vector<Image> image_table(const std::vector<Pixels>& images, const std::vec
   std::vector<Image> table;
   for (const Pixels& image : images) table.push_back(image_of(image));
   return table;
-}
-
-Pixels packed(const Stream& stream, StridedImage image, bool as_grey) {
-  std::vector<size_t> shape{size_t(image.height), size_t(image.width)};
-  if (!as_grey) shape.push_back(size_t(image.channels));
-  const Pixels out = blank(stream, shape);
-  launch(stream, pack_pixels, blocks_for(shape[0] * shape[1], kThreads), kThreads, image, as_grey,
-         out.bytes.data);
-  return out;
 }
 
 Pixels oriented(const Stream& stream, const Pixels& image, int orientation) {

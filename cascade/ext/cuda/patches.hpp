@@ -17,12 +17,6 @@ struct Image {
   int64_t width, height;
 };
 
-// Another library's image: grey, BGR or BGRA, with any strides.
-struct StridedImage {
-  const uint8_t* pixels;
-  int64_t width, height, channels, across, down, channel_step;
-};
-
 struct Selection {
   const Pixels* patches;
   const int64_t* indices;
@@ -33,7 +27,7 @@ struct Selection {
 std::vector<Image> image_table(const std::vector<Pixels>&, const std::vector<Tile>&, int width,
                                int height);
 
-Pixels packed(const Stream&, StridedImage, bool as_grey);
+Pixels blank(const Stream&, std::vector<size_t> shape);
 Pixels oriented(const Stream&, const Pixels& image, int orientation);
 Pixels cut(const Stream&, const std::vector<Pixels>& images, const std::vector<Tile>&, int width,
            int height);

@@ -28,7 +28,7 @@ struct TileIntegrals {
   uint32_t *sums, *squares, *tilted;
 
   // The last region whose `kFirst` is at most `index`.
-  template <int32_t Region::*kFirst>
+  template <int32_t Region::* kFirst>
   CASCADE_SHARED Region region_of(int index) const {
     int low = 0, high = int(regions.size);
     while (high - low > 1) {

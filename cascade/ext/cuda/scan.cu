@@ -3,10 +3,11 @@
 #include "cuda/scan.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <tuple>
 
 #include "core/window.hpp"
-#include "cuda/select.cuh"
+#include "cuda/launch.cuh"
 
 namespace cascade::gpu {
 namespace {
@@ -153,28 +154,6 @@ __global__ void __launch_bounds__(kThreads)
   }
 }
 
-// A block per image. An overflow of `all` is handed on as one of `kept`.
-__global__ void __launch_bounds__(kSelectThreads)
-    keep_best(Span<Hit> all, const Tile* tiles, uint32_t best, Span<Hit> kept) {
-  const UInt64 count = *count_of(all.data);
-  if (count >= all.size) {
-    if (threadIdx.x == 0) atomicMax(count_of(kept.data), count);
-    return;
-  }
-  const Hit* hits = all.data + 1;
-  const int n_hits = int(count), image = blockIdx.x;
-  // A last item of the worst rank makes up the number where the image has too few hits.
-  const auto item_at = [=](int i) {
-    if (i == n_hits) return Item{~UInt64(0), best};
-    return Item{~key_of(hits[i].score + 0.0), tiles[hits[i].tile].image == image};
-  };
-  const UInt64 worst = select_key(n_hits + 1, 8, best, item_at).key;
-  for (int i = threadIdx.x; i < n_hits; i += kSelectThreads) {
-    const Item item = item_at(i);
-    if (item.amount && item.key <= worst) report(kept, hits[i]);
-  }
-}
-
 Buffer<Hit> empty_list(const Stream& stream, size_t room) {
   const auto list = stream.allocate<Hit>(1 + room);
   stream.clear(list.data, sizeof(Hit));
@@ -250,33 +229,29 @@ void Scanner::scan_batch(const Image* images, const Layout& layout, bool skip,
   }
 }
 
-Scanning Scanner::start(std::vector<Pixels> images, std::vector<Tile> tiles, bool skip,
-                        size_t max_hits, size_t best) {
+Buffer<Hit> Scanner::find(const std::vector<Pixels>& images, const std::vector<Tile>& tiles,
+                          bool skip, size_t max_hits) {
   const std::vector<Image> table = image_table(images, tiles, model_.width, model_.height);
   const auto on_device = stream_.upload(table);
   size_t n_windows = 0;
   for (const Tile& tile : tiles) n_windows += size_t(tile.columns) * tile.rows;
-  const size_t room = std::min({max_hits, n_windows, size_t(INT32_MAX - kSelectThreads)});
-  Buffer<Hit> list;
+  const size_t room = std::min({max_hits, n_windows, size_t(INT32_MAX - 1)});
   for (size_t points = batch_points_;; points /= 2) {
     try {
-      list = empty_list(stream_, room);
+      const Buffer<Hit> list = empty_list(stream_, room);
       const auto plan = plan_for(table, on_device.data, tiles, points);
       for (const Layout& batch : plan->batches) scan_batch(on_device.data, batch, skip, list);
-      break;
+      return list;
     } catch (const OutOfMemory&) {
       if (points <= 1) throw;
-      list = {};
     }
   }
-  if (best > 0 && best < room) {
-    const auto kept = empty_list(stream_, room);
-    const auto listed = stream_.upload(tiles);
-    launch(stream_, keep_best, unsigned(images.size()), kSelectThreads, list.span(), listed.data,
-           uint32_t(best), kept.span());
-    list = kept;
-  }
-  const size_t n_sent = std::min(room, kHitsSentAtOnce);
+}
+
+Scanning Scanner::start(std::vector<Pixels> images, const std::vector<Tile>& tiles, bool skip,
+                        size_t max_hits) {
+  const Buffer<Hit> list = find(images, tiles, skip, max_hits);
+  const size_t room = list.size - 1, n_sent = std::min(room, kHitsSentAtOnce);
   const Download start = stream_.download(list.data, (1 + n_sent) * sizeof(Hit));
   return {stream_, std::move(images), list, start, n_sent, room};
 }

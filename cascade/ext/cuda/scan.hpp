@@ -32,9 +32,10 @@ class Scanner {
 
   const Stream& stream() const { return stream_; }
   const Model& model() const { return model_; }
-  // With `best` above 0, only that many hits of each image come back, and those that tie with them.
-  Scanning start(std::vector<Pixels> images, std::vector<Tile>, bool skip, size_t max_hits,
-                 size_t best);
+  // Leaves the hits on the device, in a list like that of `Scanning` and in no order.
+  Buffer<Hit> find(const std::vector<Pixels>&, const std::vector<Tile>&, bool skip,
+                   size_t max_hits);
+  Scanning start(std::vector<Pixels> images, const std::vector<Tile>&, bool skip, size_t max_hits);
 
  private:
   struct Plan;

@@ -28,7 +28,11 @@ extern const cudaError_t cudaErrorMemoryAllocation;
 
 namespace host_launcher {
 cudaError_t run(dim3 grid, dim3 block, const std::function<void()>& thread);
-cudaError_t queue_kernel(cudaStream_t, dim3 grid, dim3 block, std::function<void()> thread);
+cudaError_t queue_kernel(cudaStream_t, const void* kernel, dim3 grid, dim3 block,
+                         std::function<void()> thread);
+void* driver_function(const char* name);
+// From now on, a bad address in a kernel is an error, as it is on a GPU.
+void survive_bad_addresses();
 void barrier();
 // Waits for all 32 lanes of the warp, and returns what each of them gave.
 const uint64_t* exchange(unsigned mask, uint64_t value);
@@ -83,6 +87,18 @@ T atomicMax(T* at, T value) {
   return old;
 }
 
+template <class T>
+T atomicCAS(T* at, T expected, T value) {
+  const T old = *at;
+  if (old == expected) *at = value;
+  return old;
+}
+
+inline int __dp4a(int a, int b, int sum) {
+  for (int shift = 0; shift < 32; shift += 8) sum += int8_t(a >> shift) * int8_t(b >> shift);
+  return sum;
+}
+
 inline int __popc(unsigned bits) { return __builtin_popcount(bits); }
 inline int __popcll(unsigned long long bits) { return __builtin_popcountll(bits); }
 inline int __ffsll(long long bits) { return __builtin_ffsll(bits); }
@@ -96,7 +112,8 @@ template <class... Parameters, class... Arguments>
 cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(Parameters...),
                                Arguments&&... arguments) {
   const std::tuple<Parameters...> copies(arguments...);
-  return host_launcher::queue_kernel(config->stream, config->gridDim, config->blockDim,
+  return host_launcher::queue_kernel(config->stream, reinterpret_cast<const void*>(kernel),
+                                     config->gridDim, config->blockDim,
                                      [=] { std::apply(kernel, copies); });
 }
 
@@ -120,8 +137,9 @@ cudaError_t cudaEventQuery(cudaEvent_t);
 cudaError_t cudaEventSynchronize(cudaEvent_t);
 cudaError_t cudaEventDestroy(cudaEvent_t);
 
-inline cudaError_t cudaGetDevice(int* device) { return *device = 0, cudaSuccess; }
-inline cudaError_t cudaSetDevice(int device) { return device ? "invalid device" : cudaSuccess; }
+cudaError_t cudaSetDevice(int device);
+cudaError_t cudaGetDeviceCount(int* count);
+
 inline const char* cudaGetErrorString(cudaError_t error) { return error; }
 
 struct cudaDeviceProp {
@@ -129,11 +147,6 @@ struct cudaDeviceProp {
   int major, minor;
   size_t totalGlobalMem;
 };
-
-inline cudaError_t cudaGetDeviceCount(int* count) {
-  *count = 1;
-  return cudaSuccess;
-}
 
 inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int) {
   *properties = {"host launcher", 0, 0, 0};

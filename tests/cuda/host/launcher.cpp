@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 
+#include <csignal>
 #include <cstdlib>
 #include <random>
 
@@ -92,7 +93,7 @@ void run_warp(unsigned first, bool reverse) {
       if (fibers[thread].state <= State::kInWarpOperation) run_thread(thread);
       n_waiting += fibers[thread].state == State::kInWarpOperation;
     }
-    if (n_waiting == 0) return;
+    if (n_waiting == 0 || failure) return;
     if (n_waiting < kWarp) failure = "only some lanes of a warp reached a warp operation";
     if (failure) return;
     std::memcpy(exchanged, given, sizeof given);
@@ -114,6 +115,17 @@ void run_block(bool reverse) {
 }
 
 }  // namespace
+
+void survive_bad_addresses() {
+  struct sigaction action = {};
+  action.sa_flags = SA_NODEFER;
+  action.sa_handler = [](int) {
+    if (!thread_body) std::abort();
+    failure = "an illegal memory access was encountered";
+    wait_as(State::kDone);
+  };
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE}) sigaction(signal, &action, nullptr);
+}
 
 void barrier() { wait_as(State::kAtBarrier); }
 
@@ -141,6 +153,7 @@ cudaError_t run(dim3 grid, dim3 block, const std::function<void()>& thread) {
     blockIdx = dim3(unsigned(number % grid.x), unsigned(number / grid.x), 0);
     run_block(reverse);
   }
+  thread_body = nullptr;
   return failure;
 }
 

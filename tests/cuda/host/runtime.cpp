@@ -2,16 +2,21 @@
 //
 // A stream does nothing until someone waits for it, which is the latest that CUDA allows. So a
 // result that is read too early, or a staging buffer that is used again too early, comes out wrong.
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
+#include <vector>
 
 #include "cuda_runtime.h"
 
 struct HostStream {
   std::deque<std::function<cudaError_t()>> queue;
   size_t n_done = 0;
+  intptr_t context = 0;
 };
 
 struct HostEvent {
@@ -19,22 +24,44 @@ struct HostEvent {
   size_t position = 0;
 };
 
-// tests/host_launcher.py reads the counts and sets the capacity.
+// tests/host_launcher.py reads and sets these.
+#pragma GCC visibility push(default)
 extern "C" {
-[[gnu::visibility("default")]] int64_t host_operations = 0, host_waits = 0, host_bytes_back = 0;
-[[gnu::visibility("default")]] int64_t host_capacity = int64_t(8) << 30, host_used = 0;
+int64_t host_operations = 0, host_waits = 0, host_bytes_back = 0;
+int64_t host_capacity = int64_t(8) << 30, host_used = 0;
+int64_t host_devices = 1, host_contexts = 0;  // a bit for each device that has a context
+// A kernel is known by its offset in this library. The faulty one does nothing at all, or with
+// `host_flips` gets the lowest bit wrong in each word that it changes.
+int64_t host_faulty = 0, host_flips = 0;
+int64_t host_take_launched();  // one of those launched and not yet taken, or 0
+// The calling thread's context: 0 for none, 1 + N for that of device N, or any other number.
+int host_get_context(intptr_t* context);
+int host_set_context(intptr_t context);
 }
+#pragma GCC visibility pop
 
 const cudaError_t cudaErrorMemoryAllocation = "out of memory";
 
 namespace {
 
-using Lock = std::lock_guard<std::mutex>;
 using Blocks = std::map<const char*, size_t>;
 // Never destroyed, since buffers may be freed while the process ends.
 std::mutex& mutex = *new std::mutex;
 Blocks &on_device = *new Blocks, &pinned = *new Blocks;
 HostStream& default_stream = *new HostStream;
+
+std::set<int64_t>& launched = *new std::set<int64_t>;
+thread_local intptr_t current_context = 0;
+
+// As in CUDA, a call without a current context makes that of the first device.
+intptr_t context_in_use() {
+  if (!current_context) cudaSetDevice(0);
+  return current_context;
+}
+
+struct Lock : std::lock_guard<std::mutex> {
+  explicit Lock(std::mutex& guarded) : lock_guard(guarded) { context_in_use(); }
+};
 
 HostStream& resolved(cudaStream_t stream) { return stream ? *stream : default_stream; }
 
@@ -45,6 +72,7 @@ bool within(const Blocks& blocks, const void* memory, size_t n_bytes) {
 }
 
 cudaError_t enqueue(cudaStream_t stream, std::function<cudaError_t()> work) {
+  if (stream && stream->context != current_context) return "invalid resource handle";
   ++host_operations;
   resolved(stream).queue.push_back(std::move(work));
   return cudaSuccess;
@@ -71,12 +99,51 @@ cudaError_t release(Blocks& blocks, void* memory) {
   return cudaSuccess;
 }
 
+cudaError_t run_with_fault(dim3 grid, dim3 block, const std::function<void()>& thread) {
+  host_launcher::survive_bad_addresses();
+  if (!host_flips) return cudaSuccess;
+  std::map<const char*, std::vector<char>> before;
+  for (const auto& [start, size] : on_device) before[start].assign(start, start + size);
+  const cudaError_t error = host_launcher::run(grid, block, thread);
+  for (const auto& [start, bytes] : before)
+    for (size_t at = 0; at + 4 <= bytes.size(); at += 4)
+      if (std::memcmp(start + at, &bytes[at], 4)) const_cast<char*>(start)[at] ^= 1;
+  return error;
+}
+
 }  // namespace
 
-cudaError_t host_launcher::queue_kernel(cudaStream_t stream, dim3 grid, dim3 block,
-                                        std::function<void()> thread) {
+int64_t host_take_launched() {
+  return launched.empty() ? 0 : launched.extract(launched.begin()).value();
+}
+
+int host_get_context(intptr_t* context) { return *context = current_context, 0; }
+int host_set_context(intptr_t context) { return current_context = context, 0; }
+
+void* host_launcher::driver_function(const char* name) {
+  if (!std::strcmp(name, "cuCtxGetCurrent")) return reinterpret_cast<void*>(host_get_context);
+  return std::strcmp(name, "cuCtxSetCurrent") ? nullptr : reinterpret_cast<void*>(host_set_context);
+}
+
+cudaError_t cudaGetDeviceCount(int* count) { return *count = int(host_devices), cudaSuccess; }
+
+cudaError_t cudaSetDevice(int device) {
+  if (device < 0 || device >= host_devices) return "invalid device";
+  host_contexts |= 1 << device, current_context = 1 + device;
+  return cudaSuccess;
+}
+
+cudaError_t host_launcher::queue_kernel(cudaStream_t stream, const void* kernel, dim3 grid,
+                                        dim3 block, std::function<void()> thread) {
+  static const char* const library = [=] {
+    Dl_info found;
+    return dladdr(kernel, &found), static_cast<const char*>(found.dli_fbase);
+  }();
   const Lock lock(mutex);
-  return enqueue(stream, [=] { return run(grid, block, thread); });
+  const int64_t offset = static_cast<const char*>(kernel) - library;
+  launched.insert(offset);
+  const auto how = offset == host_faulty ? run_with_fault : run;
+  return enqueue(stream, [=] { return how(grid, block, thread); });
 }
 
 cudaError_t cudaMalloc(void** memory, size_t n_bytes) {
@@ -125,6 +192,7 @@ cudaError_t cudaMemsetAsync(void* at, int byte, size_t n_bytes, cudaStream_t str
 
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned) {
   *stream = new HostStream;
+  (*stream)->context = context_in_use();
   return cudaSuccess;
 }
 
@@ -162,6 +230,7 @@ cudaError_t cudaEventSynchronize(cudaEvent_t event) {
 }
 
 cudaError_t cudaEventDestroy(cudaEvent_t event) {
+  context_in_use();
   delete event;
   return cudaSuccess;
 }
