@@ -9,17 +9,16 @@ from cascade.boxes import Box, overlaps
 from cascade.evaluation.matching import FALSE, IGNORED, match
 from cascade.labelling.record import Record, Region
 
-# A proposal is shown from one of these scores up. The best is near 0.3 on cows and 0.7 on cards.
-THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
+# A proposal is shown from one of these scores up: the one that has lately needed the least work.
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 FIRST_THRESHOLD = 0.5
-RELUCTANCE = 10  # moving the threshold by 0.1 from the first must save 0.1 times this many actions
+# A threshold must save one action for each step of this size that it lies from the first one.
+# That keeps a single odd picture from moving it far.
+STEP_PER_ACTION = 0.1
 RIGHT_IOU = 0.5
 NEAR_IOU = 0.1  # from here up, a wrong box is adjusted rather than deleted and drawn again
 # A finished picture is disputed only in clear cases, since each costs the user a look.
-SURE_SCORE, SAME_OBJECT_IOU = 0.75, 0.3
-# Once the model has learned from a picture, its false boxes there score far below this. An object
-# whose label was forgotten still scores above it, because it looks like the labelled ones.
-LINGERING_SCORE = 0.15
+SURE_SCORE, SAME_OBJECT_IOU = 0.95, 0.3
 
 
 class Corrections(NamedTuple):
@@ -68,19 +67,22 @@ def actions_by_threshold(proposals: list[Region], record: Record) -> list[int]:
 
 
 def best_threshold(actions: list[list[int]]) -> float:
-    """The one that would have needed the fewest actions, from each picture's by threshold."""
-    caution = RELUCTANCE * np.abs(np.subtract(THRESHOLDS, FIRST_THRESHOLD))
+    """The one that would have needed the fewest actions, given as [picture][threshold]."""
+    caution = np.abs(np.subtract(THRESHOLDS, FIRST_THRESHOLD)) / STEP_PER_ACTION
     return THRESHOLDS[np.argmin(caution + np.sum(actions, axis=0))]
 
 
 def dispute(
     proposals: list[Region], record: Record, before: Sequence[Region] = ()
 ) -> Dispute | None:
-    """`before` are the proposals from before the model learned from this picture."""
-    labels, lingering = _boxes(record.objects), shown(proposals, LINGERING_SCORE)
-    ever_sure = _boxes(shown([*proposals, *before], SURE_SCORE))
-    was_sure = (overlaps(_boxes(lingering), ever_sure) >= RIGHT_IOU).any(axis=1)
-    sure = [lingering[i] for i in np.flatnonzero(was_sure)]
+    """`before` are the proposals from before the model learned from this picture.
+
+    They count too, because the networks soon learn that an object without a label is background.
+    """
+    labels, sure = _boxes(record.objects), shown(proposals, SURE_SCORE)
+    earlier = shown(before, SURE_SCORE)
+    is_repeated = (overlaps(_boxes(earlier), _boxes(sure)) >= SAME_OBJECT_IOU).any(axis=1)
+    sure += [earlier[i] for i in np.flatnonzero(~is_repeated)]
     on_label = (overlaps(_boxes(sure), labels) >= SAME_OBJECT_IOU).any(axis=1)
     free = ~on_label & (match(_boxes(sure), [], _ignored(record), RIGHT_IOU) != IGNORED)
     found = (overlaps(labels, _boxes(proposals)) >= SAME_OBJECT_IOU).any(axis=1)

@@ -3,10 +3,12 @@
 import threading
 from collections.abc import Callable
 from functools import lru_cache, partial
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
 
+from cascade.data.scene import Scene
 from cascade.detection.detector import Detector
 from cascade.errors import CascadeError
 from cascade.labelling.corrections import (
@@ -21,22 +23,26 @@ from cascade.labelling.corrections import (
 )
 from cascade.labelling.labels import Labels
 from cascade.labelling.likeness import thumbnail
-from cascade.labelling.order import Order, doubt
+from cascade.labelling.order import Order, doubt, looks_confident
 from cascade.labelling.pictures import Pictures
-from cascade.labelling.proposals.rounds import PASSES, learn, n_views
-from cascade.labelling.proposals.scenes import Scene
-from cascade.labelling.proposals.search import Grid, Proposer, scaled
 from cascade.labelling.record import Record, Records, Region
+from cascade.labelling.rounds import Rounds, found_by, scene_of
 from cascade.media.images import Colour
+from cascade.training.networks.sheets import ObjectSizes
 
 FIRST_BOXES = 3
-GROWTH, LONGEST_WAIT = 0.15, 20  # a round is due after this share of new pictures, or so many
-FIRST_BATCH = 8  # of pictures that were finished earlier; the rest can then measure the model
-BACKLOG = 200  # older pictures than these are only sampled, so that the start ends in a minute
-MEASURED = 20  # the latest pictures, on which the quality is told
-CONSULTED = 60  # and those that choose the threshold
-REVIEWED = 200  # finished pictures at most, after each round
-KEPT_SCENES, KEPT_PROPOSALS = 64, 256
+# A round is due once the new pictures reach this share of the learned ones, or this number.
+GROWTH, LONGEST_WAIT = 0.25, 20
+# Of the pictures from an earlier start, the first round takes so many. The rest test its model.
+FIRST_BATCH = 8
+BACKLOG = 200  # only so many of those count as new, so that catching up takes under a minute
+REREAD = 10  # learned pictures that a round reads too, first those whose pixels are not kept
+MEASURED = 20  # the latest pictures, from which the page's figures come
+CONSULTED = 60  # the latest pictures, which choose the threshold
+REVIEWED = 200  # the most finished pictures that are checked for wrong labels after a round
+# Screenfuls are offered while this share of the pictures that looked confident needed no change.
+TRUSTED_SHARE = 2 / 3
+KEPT_PROPOSALS = 256  # the pictures whose proposals are remembered
 
 Propose = Callable[[str], list[Region]]  # from a picture's path
 
@@ -45,10 +51,11 @@ class Trial(NamedTuple):
     """How the models did on a picture before they had learned from it."""
 
     record: Record
-    used: Corrections
-    by_threshold: list[int]  # the actions that ours would have needed; empty if there was none
-    lead: int  # the actions that ours saved against the given one, if there were both
-    proposals: list[Region]
+    proposals: list[Region]  # those that were shown
+    used: Corrections  # that they needed
+    looked_confident: bool
+    by_threshold: list[int]  # the actions that our own model needed; empty if there was none yet
+    lead: int  # how many fewer actions our own model needed than the given one
 
 
 class Learner:
@@ -64,18 +71,17 @@ class Learner:
         self.stopping = threading.Event()
         self._pictures, self._labels = pictures, labels
         self._random = np.random.default_rng(seed)
-        self._proposer: Proposer | None = None
+        self._rounds = Rounds(self._random, self.stopping)
         self._own_threshold = FIRST_THRESHOLD
         self._own: Propose | None = None
         self._given = self._remembering(partial(self._detect, given)) if given else None
         self._trials: dict[str, Trial] = {}
-        self._disputes: dict[str, tuple[Record, Dispute | None, int]] = {}  # and of which round
+        self._disputes: dict[str, tuple[Record, Dispute | None, int]] = {}  # with its round
         self._reviews_left = 0
-        self._scaled = lru_cache(KEPT_SCENES)(lambda path, side: scaled(pictures.read(path), side))
 
     @property
     def uses_given(self) -> bool:
-        """The model to start from proposes until ours has needed fewer corrections."""
+        """The model that the user gave proposes until our own has needed fewer corrections."""
         return self._given is not None and sum(trial.lead for trial in self._latest()) <= 0
 
     @property
@@ -88,8 +94,14 @@ class Learner:
         return FIRST_THRESHOLD if self.uses_given else self._own_threshold
 
     def quality(self) -> list[Corrections]:
-        """On the latest pictures, each before the model learned from it."""
+        """The corrections that the latest pictures needed, before the model learned from them."""
         return [trial.used for trial in self._latest()]
+
+    def is_confident(self, proposals: list[Region]) -> bool:
+        """Whether a picture with these proposals may be offered among a screenful."""
+        were_right = [not trial.used.actions for trial in self._latest() if trial.looked_confident]
+        is_trusted = sum(were_right) >= TRUSTED_SHARE * len(were_right)
+        return is_trusted and looks_confident(proposals, self.threshold)
 
     def disputes(self) -> dict[str, Dispute]:
         return {
@@ -157,9 +169,9 @@ class Learner:
         trials = list(self._trials.items())[-n:]
         return [trial for path, trial in trials if self._labels[path].status == "done"]
 
-    def _read(self, path: str, side: int | None = None) -> Colour | None:
+    def _read(self, path: str) -> Colour | None:
         try:
-            return self._scaled(path, side) if side else self._pictures.read(path)
+            return self._pictures.read(path)
         except CascadeError:
             self.unreadable |= {path}
             return None
@@ -191,30 +203,38 @@ class Learner:
         if self._given and self._own:
             ours = corrections(shown(self._own(path), self._own_threshold), record)
             lead = corrections(self._given(path), record).actions - ours.actions
-        self._trials = self._trials | {path: Trial(record, used, by_threshold, lead, proposals)}
+        confident = looks_confident(propose(path), self.threshold)
+        trial = Trial(record, proposals, used, confident, by_threshold, lead)
+        self._trials = self._trials | {path: trial}
         return True
 
     def _train(self, finished: Records, new: list[str]) -> None:
         for path in new:
             self._try_on(path, finished[path])
-        grid = Grid.covering(finished.values())
-        old = [path for path in finished if self.learned.get(path) == finished[path]]
-        n_old = max(PASSES * n_views(grid) - len(new), 0)
-        scenes = []
-        for path in new + [old[i] for i in self._random.permutation(len(old))[:n_old]]:
-            if (pixels := self._read(path, grid.picture_side)) is not None:
-                scenes.append(Scene.of(pixels, finished[path]))
-                self.order.note_finished(path, thumbnail(pixels))
-        if not scenes:
-            return
-        self._random.shuffle(scenes)
-        n_classes = len(self._labels.classes)
-        for proposer in learn(self._proposer, grid, scenes, n_classes, self._random):
-            if self.stopping.is_set():
-                return
-            if proposer:
-                self._proposer, self._own = proposer, self._remembering(proposer.propose)
+        kept = self._rounds.sheets
+        for path in [path for path in kept if self.learned.get(path) != finished.get(path)]:
+            del kept[path]  # its labels have changed
+        learned = [path for path in finished if self.learned.get(path) == finished[path]]
+        old = [learned[i] for i in self._random.permutation(len(learned))]
+        chosen = sorted(old, key=kept.__contains__)[:REREAD] + new
+        scenes = {p: scene_of(p, finished[p], self._pictures.read) for p in old[:BACKLOG] + chosen}
+        if labelled := [scene for scene in scenes.values() if scene.boxes]:
+            self._learn([scenes[path] for path in chosen], labelled)
         self.learned = self.learned | {path: finished[path] for path in new}
+
+    def _learn(self, scenes: list[Scene], labelled: list[Scene]) -> None:
+        """Reads the scenes and takes a round. The objects' sizes are those in `labelled`."""
+        sizes, n_classes = ObjectSizes.of(labelled), len(self._labels.classes)
+        for scene in scenes:
+            pixels = None if self.stopping.is_set() else self._read(scene.name)
+            # A picture that was replaced by one of another size no longer fits its boxes.
+            if pixels is not None and pixels.shape[1::-1] == scene.size:
+                self.order.note_finished(scene.name, thumbnail(pixels))
+                self._rounds.read(scene, pixels, n_classes, sizes)
+        side = median_low(max(scene.size) for scene in labelled)
+        if not (detector := self._rounds.learn(n_classes, sizes, side)):
+            return
+        self._own = self._remembering(partial(found_by, detector))
         self._own_threshold = best_threshold(
             [t.by_threshold for t in self._latest(CONSULTED) if t.by_threshold]
         )

@@ -10,10 +10,10 @@ from cascade.labelling.likeness import Thumbnail, novelty
 from cascade.labelling.record import Region
 
 WAITING = ("open", "unchecked", "new")  # the statuses that are offered, the most urgent first
-CHOICE = 12  # pictures that are looked at ahead, to choose among
-COMPARED = 200  # the latest finished pictures, against which one must be new
-LEAST_DOUBT = 0.1  # so that novelty decides where the model has none
-CONFIDENT_DOUBT = 0.5  # a picture is confident up to this doubt for each proposal that is shown
+CHOICE = 12  # the next picture is chosen among this many, which are rated ahead
+COMPARED = 200  # a picture's novelty is judged against this many of the latest finished ones
+LEAST_DOUBT = 0.1  # is added to every doubt, so that novelty decides when the model is sure
+CONFIDENT_DOUBT = 0.5  # a picture looks confident while its doubt is below this
 
 
 def spread(n: int) -> list[int]:
@@ -27,9 +27,9 @@ def doubt(proposals: Iterable[Region], threshold: float) -> float:
     return sum(min(score / threshold, (1 - score) / (1 - threshold)) for score in scores)
 
 
-def is_confident(proposals: Sequence[Region], threshold: float) -> bool:
-    """Whether the picture may be offered among a screenful. One without a proposal never is."""
-    return doubt(proposals, threshold) < CONFIDENT_DOUBT * len(shown(proposals, threshold))
+def looks_confident(proposals: Sequence[Region], threshold: float) -> bool:
+    """Whether the picture has a proposal to show, and hardly one that is in doubt."""
+    return doubt(proposals, threshold) < CONFIDENT_DOUBT and bool(shown(proposals, threshold))
 
 
 class Order:

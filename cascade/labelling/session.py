@@ -15,7 +15,6 @@ from cascade.labelling.corrections import Corrections
 from cascade.labelling.final_model import FinalModel
 from cascade.labelling.labels import Conflict, Labels
 from cascade.labelling.learner import FIRST_BOXES, Learner
-from cascade.labelling.order import is_confident
 from cascade.labelling.pictures import Pictures
 from cascade.labelling.record import Record, Records, Region, Status
 
@@ -151,7 +150,7 @@ class Session:
         return {
             "regions": _as_json(regions),
             "threshold": threshold,
-            "confident": is_confident(regions, threshold),
+            "confident": self.learner.is_confident(regions),
             "size": self.pictures.read(path).shape[1::-1],
         }
 

@@ -1,11 +1,10 @@
 """For the tests of the page: one Chromium, and the command as users start it."""
 
 import shutil
-import subprocess
-import sys
 
 import pytest
 from discs import write_discs
+from labelling_command import Command
 
 
 @pytest.fixture(scope="package")
@@ -35,15 +34,14 @@ def start(tmp_path):
     started = []
 
     def start_command(*args, cwd=tmp_path):
-        command = [sys.executable, "-m", "cascade", *args, "--no-browser"]
-        process = subprocess.Popen(command, cwd=cwd, stdout=subprocess.PIPE, text=True)
-        started.append(process)
-        return process, process.stdout.readline().strip()
+        started.append(process := Command([*map(str, args), "--no-browser"], cwd))
+        return process, process.output.readline().strip()
 
     yield start_command
     for process in started:
         process.kill()
-        process.communicate()
+        process.wait()
+        process.output.close()
 
 
 @pytest.fixture

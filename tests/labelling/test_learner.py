@@ -1,5 +1,6 @@
 """What is learned, proposed, measured and offered next."""
 
+import threading
 from pathlib import Path
 
 import cv2
@@ -8,6 +9,7 @@ import pytest
 from discs import HEIGHT, WIDTH, disc_scene
 
 from cascade import Detector
+from cascade.labelling import rounds
 from cascade.labelling.corrections import (
     Corrections,
     actions_by_threshold,
@@ -18,23 +20,24 @@ from cascade.labelling.corrections import (
 from cascade.labelling.labels import Labels
 from cascade.labelling.learner import Learner
 from cascade.labelling.likeness import thumbnail
-from cascade.labelling.order import Order, doubt
+from cascade.labelling.order import Order, doubt, looks_confident
 from cascade.labelling.pictures import Pictures
-from cascade.labelling.proposals import rounds
-from cascade.labelling.proposals.features import N_FEATURES, Features, flip_order
-from cascade.labelling.proposals.network import Examples, Network
-from cascade.labelling.proposals.scenes import Scene, view_of
 from cascade.labelling.record import Record, Region
+from cascade.training.networks.sheets import IGNORED, ObjectSizes
 
 SIZE = (WIDTH, HEIGHT)
 COLOURS = [(30, 140, 250), (250, 200, 30)]
 
 
+def take_steps(monkeypatch, n_steps):
+    for name in "PROPOSER_STEPS", "REFINER_STEPS":
+        monkeypatch.setattr(rounds, name, n_steps)
+
+
 @pytest.fixture
 def task(tmp_path, monkeypatch):
     """Pictures whose discs are of two classes in turn, empty labels, and the true records."""
-    for name, value in {"BOXES": 3000, "STEPS": 80, "MOST_VIEWS": 10}.items():
-        monkeypatch.setattr(rounds, name, value)
+    take_steps(monkeypatch, 60)
     pictures, labels, truth = Pictures(), Labels(tmp_path / "labels.json"), {}
     for seed in range(6):
         pixels, boxes = disc_scene(seed, colour=COLOURS[seed % 2])
@@ -93,7 +96,8 @@ def test_a_given_model_proposes_until_ours_has_done_better(task):
     assert not learner.uses_given
 
 
-def test_a_picture_that_has_gone_does_not_stop_the_learning(task):
+def test_a_picture_that_has_gone_does_not_stop_the_learning(task, monkeypatch):
+    take_steps(monkeypatch, 1)
     pictures, labels, truth = task
     labels.update(dict(truth[:2]))
     for path, _ in truth[1:3]:
@@ -142,54 +146,78 @@ def test_the_threshold_moves_to_where_it_saves_actions(right, false, n_pictures,
     assert best_threshold([actions_by_threshold(proposals, record)] * n_pictures) == threshold
 
 
-@pytest.mark.parametrize("axis", [0, 1])
-def test_flipped_features_are_those_of_the_flipped_picture(axis):
-    pixels, box = disc_scene(0)[0], np.array([[40.0, 32, 64, 48]])
-    flipped = box.copy()
-    flipped[0, axis] = SIZE[axis] - box[0, axis] - box[0, axis + 2]
-    expected = Features(cv2.flip(pixels, 1 - axis)).of(flipped)
-    assert Features(pixels).of(box)[:, flip_order(axis)] == pytest.approx(expected, abs=0.1)
+def test_a_round_goes_on_from_the_last_and_takes_a_new_class(task, monkeypatch):
+    pictures, labels, truth = task
+    labels.change_class("class 1", None)
+    learner = Learner(pictures, labels)
+    labels.update(dict(truth[0:4:2]))
+    learner.train()
+
+    def tried_on(path, record):
+        return corrections(shown(learner.propose(path), learner.threshold), record)
+
+    monkeypatch.setattr(rounds, "PROPOSER_STEPS", 20)  # too few to learn anything from the start
+    labels.class_index("class 1")
+    labels.update(dict(truth[1:4:2]))
+    learner.train()
+    assert tried_on(*truth[4]) == tried_on(*truth[5]) == Corrections(right=3)
 
 
-def test_views_keep_their_boxes_on_the_objects():
-    pixels, random = np.zeros((500, 700, 3), np.uint8), np.random.default_rng(0)
-    pixels[100:140, 500:580] = 255
-    scene = Scene.of(pixels, Record("done", (Region((1000, 200, 160, 80)),), (1400, 1000)))
-    views = [view_of(scene, [scene], random) for _ in range(12)]
-    boxes = [(view, box) for view in views for box in view.boxes.round().clip(0).astype(int)]
-    assert len(boxes) > 2 * len(views)
-    assert all((v.pixels[y : y + h, x : x + w] > 0).mean() > 0.9 for v, (x, y, w, h) in boxes)
-    assert pixels.sum() == 40 * 80 * 3 * 255
+def test_a_round_that_is_stopped_ends_at_once(task, monkeypatch):
+    pictures, labels, truth = task
+    take_steps(monkeypatch, 10**9)
+    learner = Learner(pictures, labels)
+    labels.update(dict(truth))
+    threading.Timer(0.2, learner.stopping.set).start()
+    learner.train()
+    assert (learner.propose, learner.is_training) == (None, False)
 
 
-def test_an_ignored_region_gives_no_examples():
-    pixels = disc_scene(0)[0]
-    scene = Scene.of(pixels, Record("done", (Region((0, 0, 100, 100), ignored=True),), SIZE))
-    boxes = np.array([[10.0, 10, 40, 40], [150, 10, 40, 40]])
-    examples = rounds.examples_from(scene, Features(pixels), boxes)
-    assert np.array_equal(examples.features, Features(pixels).of(boxes[1:]))
+def test_labels_that_do_not_fit_their_picture_teach_nothing(task):
+    pictures, labels, truth = task
+    labels.update({path: record._replace(size=(2 * WIDTH, HEIGHT)) for path, record in truth})
+    learner = Learner(pictures, labels)
+    idle(learner)
+    assert learner.propose is None
 
 
-def test_the_gradients_are_those_of_the_loss():
-    random = np.random.default_rng(0)
-    layers = Network.untrained(random).with_classes(3).layers
-    layers = [layer + random.normal(0, 0.05, layer.shape) for layer in layers]
-    batch = Examples(
-        random.normal(size=(2, N_FEATURES)),
-        np.array([0.8, 0]),
-        np.array([[0.1, -2, 0, 1], [np.nan] * 4]),
-        np.array([2, -1]),
-    )
+def test_the_kept_pixels_are_bounded_and_show_objects_and_ignored_regions(monkeypatch):
+    monkeypatch.setattr(rounds, "PICTURE_PIXELS", 100_000)
+    monkeypatch.setattr(rounds, "KEPT_PIXELS", 300_000)
+    pixels = np.zeros((1500, 2000, 3), np.uint8)
+    pixels[700:740, 900:940] = 255
+    regions = Region((900, 700, 40, 40), 1), Region((940, 700, 40, 40), ignored=True)
+    kept = rounds.Rounds(np.random.default_rng(0), threading.Event())
+    for name in "abcdef":
+        scene = rounds.scene_of(name, Record("done", regions, (2000, 1500)), lambda _: pixels)
+        kept.read(scene, pixels, 2, ObjectSizes.of([scene]))
+    assert list(kept.sheets) == list("def")
+    sheets = [sheet for each in kept.sheets.values() for sheet in each]
+    assert sum(sheet.levels[0].size for sheet in sheets) <= 3 * 300_000
+    assert not any(np.shares_memory(sheet.levels[0], pixels) for sheet in sheets)
+    assert {label for sheet in sheets for label in sheet.labels} == {1, IGNORED}
+    for sheet in sheets:
+        for left, top, right, bottom in sheet.edges[sheet.labels == 1].astype(int):
+            assert sheet.levels[0][top:bottom, left:right].min() == 255
 
-    def loss(step, direction):
-        output = Network([a + step * b for a, b in zip(layers, direction, strict=True)])(
-            batch.features
-        )
-        fit = np.logaddexp(0, output[:, 0]) - batch.fit * output[:, 0]
-        errors = np.abs(output[0, 1:5] - batch.moves[0])
-        huber = np.where(errors < 0.5, errors**2 / 2, errors / 2 - 0.125)
-        return (fit.sum() + huber.sum() + np.logaddexp.reduce(output[0, 5:]) - output[0, 7]) / 2
 
-    direction = [random.normal(size=layer.shape) for layer in layers]
-    slope = sum(map(np.vdot, Network(layers).gradients(batch), direction))
-    assert slope == pytest.approx((loss(1e-7, direction) - loss(-1e-7, direction)) / 2e-7, 1e-4)
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [([0.99, 0.98, 0.06], True), ([0.99] * 9 + [0.6], False), ([0.99, 0.4], False), ([], False)],
+)
+def test_one_doubtful_proposal_keeps_a_picture_out_of_a_screenful(scores, expected):
+    assert looks_confident([Region((0, 0, 9, 9), score=s) for s in scores], 0.5) == expected
+
+
+def test_no_screenful_is_offered_while_confident_pictures_turn_out_wrong(task):
+    pictures, labels, truth = task
+    learner = Learner(pictures, labels, Detector())
+    sure, (path, record) = [Region((0, 0, 9, 9), score=0.99)], truth[0]
+    learner._given = lambda _: sure
+    assert learner.is_confident(sure)
+    labels.update({path: record})
+    learner.measure()
+    assert not learner.is_confident(sure)
+    labels.update({path: record._replace(regions=(Region((0, 0, 9, 9)),))})
+    learner.measure()
+    assert learner.is_confident(sure)

@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -120,7 +120,7 @@ class NetworkJob:
         self._channels, self._threads = 3 if in_colour else 1, 1
         least = max(self.sheets.sizes.least, LEAST_SIZE)
         size = sorted((scene.size for scene in split.scenes), key=math.prod)[len(split.scenes) // 2]
-        self._dense_work = dense_work(math.prod(size), least)
+        self._dense_work = _dense_work(math.prod(size), least)
         self._stumps_may_propose = self._from_crops or (
             bool(split.held.n_objects) and proposing.scan_work(stumps, size) < self._dense_work
         )
@@ -212,16 +212,12 @@ class NetworkJob:
             yield Step(f"Training the {descent.design.name}", descent.n_done, descent.n_steps)
 
     def _candidates(self, edges_in: Callable[[Sheet], NDArray[np.float64]]) -> NDArray[np.float32]:
-        """Rows of a sheet's number and four edges."""
-        rows, work, sheets = [], 0.0, self.sheets.all
-        for number in stream(self._options.seed, Use.CANDIDATES).permutation(len(sheets)):
-            edges = edges_in(sheet := sheets[number])
+        def released(sheet: Sheet) -> NDArray[np.float64]:
             self.sheets.release()
-            rows.append(np.column_stack([np.full(len(edges), number), edges]))
-            work += dense_work(math.prod(sheet.levels[0].shape[:2]), sheet.least)
-            if work > CANDIDATE_WORK:
-                break
-        return np.vstack(rows).astype(np.float32)
+            return edges_in(sheet)
+
+        order = stream(self._options.seed, Use.CANDIDATES).permutation(len(self.sheets.all))
+        return candidates_in(self.sheets.all, order, released, CANDIDATE_WORK)
 
     def _stump_candidates(self, how: proposing.StumpProposer, sheet: Sheet) -> NDArray[np.float64]:
         pixels = sheet.levels[0]
@@ -229,7 +225,7 @@ class NetworkJob:
         return how.edges(scanned_pixels(picture, how.model), sheet.least / self.sheets.sizes.least)
 
 
-def dense_work(n_pixels: int, least: float) -> float:
+def _dense_work(n_pixels: int, least: float) -> float:
     """Of a proposer's levels, each of which has a quarter of the pixels of the one before."""
     return proposing.PIXEL_WORK * n_pixels * LEVEL_LEAST * LEVEL_LEAST / (least * least) * 4 / 3
 
@@ -243,3 +239,20 @@ def dense_candidates(proposer: Proposer, threads: int) -> Callable[[Sheet], NDAr
         return distinct_edges(run.candidates(sheet.levels[0], least, round(sheet.largest)))
 
     return edges_in
+
+
+def candidates_in(
+    sheets: Sequence[Sheet],
+    order: Iterable[int],
+    edges_in: Callable[[Sheet], NDArray[np.float64]],
+    most_work: float,
+) -> NDArray[np.float32]:
+    """Rows of a sheet's number and four edges, from as many sheets as the work allows."""
+    rows, work = [], 0.0
+    for number in order:
+        edges = edges_in(sheet := sheets[number])
+        rows.append(np.column_stack([np.full(len(edges), number), edges]))
+        work += _dense_work(math.prod(sheet.levels[0].shape[:2]), sheet.least)
+        if work > most_work:
+            break
+    return np.vstack(rows).astype(np.float32)
