@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-NATIVE := pyproject.toml CMakeLists.txt $(shell find cascade/ext -type f)
+NATIVE := pyproject.toml CMakeLists.txt $(shell find cascade/ext -type f) $(wildcard cascade/export/runtime/*.h)
 # The newest Python that our dependencies support. Without it, its test skips. CI puts it in build/.
 NEWEST_PYTHON ?= $(shell PATH="$(CURDIR)/build/python/bin:$$PATH" command -v python3.15)
 

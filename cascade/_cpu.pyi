@@ -16,6 +16,9 @@ NARROW_CELL_AREA: int
 def instruction_set() -> str: ...
 def instruction_sets() -> list[str]: ...
 def use_instruction_set(name: str, /) -> None: ...
+def footprint(tables: NDArray[np.uint8], width: int, height: int, /) -> tuple[int, int]:
+    """The workspace of an exported header, and its proposer's cells. See export/footprint.py."""
+
 def parallel_seconds() -> float:
     """The processor time that calling threads have spent on work that threads can share."""
 

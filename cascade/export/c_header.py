@@ -1,19 +1,22 @@
 """A model and its runtime as one C header."""
 
 import re
+import struct
 import textwrap
 import zlib
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from cascade.export.footprint import code_bytes, workspace_bytes
-from cascade.export.runtime import joined
+from cascade.export.fitting import size_range
+from cascade.export.footprint import footprint_of, overhead_of
+from cascade.export.runtime import FOLDER, joined
 from cascade.export.tables import MODEL, Function, Pointer, Table, classes_of, tables_of
 from cascade.files import GENERATED, write_atomically
 from cascade.model.describe import summary
 from cascade.model.value import Cascade
-from cascade.units import format_memory
+from cascade.units import Size, format_memory, format_size
 
 _HEADER = """\
 /* Written by `cascade export`: {summary}.
@@ -46,41 +49,64 @@ _HEADER = """\
 #endif
 """
 _USAGE = """\
-static uint8_t workspace[{workspace}];  // cascade_workspace_size(&{name}, 320, 240, NULL)
-cascade_box boxes[32];
-int n = cascade_detect(&{name}, pixels, 320, 240, {stride}, {format}, NULL,
-                       workspace, sizeof workspace, boxes, 32);  // negative on an error"""
+static uint8_t workspace[{workspace}];  // cascade_workspace_size(&{name}, {width}, {height}, NULL)
+static cascade_box boxes[64];
+int n = cascade_detect(&{name}, pixels, {width}, {height}, {stride}, {format}, NULL,
+                       workspace, sizeof workspace, boxes, 64);  // negative on an error"""
 
 
-def write_header(model: Cascade, path: Path) -> str:
+class Header(NamedTuple):
+    text: str
+    needs: str  # the flash, the RAM and the work, in words
+    usage: str  # lines to paste
+
+    @classmethod
+    def of(cls, model: Cascade, name: str, frame: Size) -> "Header":
+        tables = tables_of(model)
+        footprint, overhead = footprint_of(model, tables, frame), overhead_of(model)
+        usage = _USAGE.format(
+            name=name,
+            workspace=footprint.workspace,
+            width=frame[0],
+            height=frame[1],
+            stride=f"3 * {frame[0]}" if model.needs_colour else frame[0],
+            format="CASCADE_BGR" if model.needs_colour else "CASCADE_GREY",
+        )
+        definitions = _definitions(name, tables, classes_of(model))
+        scanning = [f"{model.feature}.h", "stumps.h" if model.refiner else "merge.h"]
+        finding = ["propose.h"] if model.proposer else scanning
+        whole_runtime = joined(sorted(source.name for source in FOLDER.glob("*.h")))
+        text = _HEADER.format(
+            summary=summary(model),
+            usage=textwrap.indent(usage, " *   "),
+            # With the tables in it, two models of one name are an error, and not one model.
+            guard=f"CASCADE_TABLES_{zlib.crc32(definitions.encode()):08X}",
+            release=f"{zlib.crc32(whole_runtime.encode()):#x}",
+            runtime=joined(["types.h", *finding, "camera.h", "counting.h"]),
+            tables=definitions,
+        )
+        flash = sum(struct.calcsize(table.format()) for table in tables.values())
+        needs = (
+            f"In frames of {format_size(frame)} it looks for objects from "
+            f"{size_range(model, frame)}.\n"
+            f"Flash: {format_memory(flash)} of tables, and about {format_memory(overhead.code)} "
+            "of code on a Cortex-M4.\n"
+            f"RAM: {format_memory(footprint.workspace)} of workspace and "
+            f"{format_memory(overhead.stack)} of stack, beside the frame.\n"
+            f"Work: {footprint.work}.\n"
+            "Give --frame for another camera. A larger --min-size saves most of the work."
+        )
+        return cls(text, needs, usage)
+
+
+def write_header(model: Cascade, path: Path, frame: Size) -> str:
     """Returns what a user needs to know."""
-    name, tables = model_name(path), tables_of(model)
-    workspace = workspace_bytes(model, 320, 240)
-    usage = _USAGE.format(
-        name=name,
-        workspace=workspace,
-        stride="3 * 320" if model.needs_colour else "320",
-        format="CASCADE_BGR" if model.needs_colour else "CASCADE_GREY",
-    )
-    definitions = _definitions(name, tables, classes_of(model))
-    merging = "refine.h" if model.refiner else "merge.h"
-    whole_runtime = joined(["lbp.h", "haar.h", "merge.h", "refine.h", "camera.h", "counting.h"])
-    header = _HEADER.format(
-        summary=summary(model),
-        usage=textwrap.indent(usage, " *   "),
-        # With the tables in it, two models of one name are an error, and not one model.
-        guard=f"CASCADE_TABLES_{zlib.crc32(definitions.encode()):08X}",
-        release=f"{zlib.crc32(whole_runtime.encode()):#x}",
-        runtime=joined(["types.h", f"{model.feature}.h", merging, "camera.h", "counting.h"]),
-        tables=definitions,
-    )
-    write_atomically(path, header.encode(), GENERATED)
-    flash = format_memory(sum(table.n_bytes for table in tables.values()))
+    header = Header.of(model, model_name(path), frame)
+    write_atomically(path, header.text.encode(), GENERATED)
     return (
-        f"Flash: {flash} of tables, and about {format_memory(code_bytes(model))} of code on a "
-        f"Cortex-M4.\nRAM: {format_memory(workspace)} for 320x240 frames, or "
-        f"{format_memory(workspace_bytes(model, 640, 480))} for 640x480, beside the frame.\n\n"
-        f'  #include "{path.name}"\n{textwrap.indent(usage, "  ")}\n'
+        f'{header.needs}\n\n  #include "{path.name}"\n{textwrap.indent(header.usage, "  ")}\n\n'
+        "A camera's frame needs no converting: give CASCADE_RGB565, CASCADE_RGB565_HIGH_FIRST or\n"
+        f"CASCADE_YUYV, with a stride of 2 * {frame[0]}."
     )
 
 

@@ -2,35 +2,26 @@
 
 import base64
 import json
-import struct
 import zlib
-from collections.abc import Iterator
 from pathlib import Path
 
 from cascade.export.runtime import FOLDER
-from cascade.export.tables import (
-    MODEL,
-    Function,
-    Pointer,
-    Table,
-    classes_of,
-    tables_of,
-    threshold_of,
-)
+from cascade.export.tables import classes_of, memory_image, tables_of, threshold_of
 from cascade.files import GENERATED, check_output, write_atomically
 from cascade.model.describe import summary
 from cascade.model.value import Cascade
-from cascade.units import format_memory
+from cascade.units import Size, format_memory
 
 TABLES_AT = 65536  # past the first page of memory, which the runtime keeps for itself
 
 
-def write_module(model: Cascade, path: Path) -> str:
-    """Returns what a user needs to know."""
-    runtime = FOLDER / ("refined.wasm" if model.refiner else "plain.wasm")
+def write_module(model: Cascade, path: Path, frame: Size) -> str:
+    """Returns what a user needs to know. A module takes its memory for any `frame` as it runs."""
+    way = "proposed" if model.proposer else "refined" if model.refiner else "plain"
+    runtime = FOLDER / f"{way}.wasm"
     constants = {
         "RUNTIME": _packed(runtime.read_bytes()),
-        "TABLES": _packed(memory_image(tables_of(model))),
+        "TABLES": _packed(memory_image(tables_of(model), TABLES_AT).tobytes()),
         "TABLES_AT": TABLES_AT,
         "CLASSES": classes_of(model),
         "NEEDS_COLOUR": model.needs_colour,
@@ -61,29 +52,3 @@ def _packed(data: bytes) -> str:
 
 def _literal(value: object) -> str:
     return json.dumps(value).replace("<", "\\u003c")  # the module may be put into a <script>
-
-
-def memory_image(tables: dict[str, Table]) -> bytes:
-    """The tables as they lie in memory from TABLES_AT on, the model's first."""
-    tables = {MODEL: tables[MODEL]} | tables
-    addresses, end = {}, TABLES_AT
-    for name, table in tables.items():
-        addresses[name] = end
-        end += -(-table.n_bytes // 8) * 8
-
-    def numbers(value: object) -> Iterator[object]:
-        if isinstance(value, Pointer):
-            yield addresses.get(value.table, 0)
-        elif isinstance(value, Function):
-            yield 0
-        elif isinstance(value, tuple):
-            for item in value:
-                yield from numbers(item)
-        else:
-            yield value
-
-    image = bytearray(end - TABLES_AT)
-    for name, table in tables.items():
-        layout, fields = "<" + table.layout * len(table.rows), numbers(tuple(table.rows))
-        struct.pack_into(layout, image, addresses[name] - TABLES_AT, *fields)
-    return bytes(image)

@@ -2,9 +2,11 @@
 
 import math
 import struct
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cascade.backends.flat import passing_sum
 from cascade.detection.sizes import scene_side_of
@@ -39,12 +41,13 @@ class Function(NamedTuple):
 
 class Table(NamedTuple):
     c_type: str
-    layout: str  # of a row on a 32-bit machine, as `struct` writes it
+    layout: str  # of a row, as `struct` writes it
     rows: list[Row]
 
-    @property
-    def n_bytes(self) -> int:
-        return struct.calcsize("<" + self.layout) * len(self.rows)
+    def format(self, native: bool = False) -> str:
+        """Of all rows, for this machine or else for one of 32 bits."""
+        rows = self.layout * len(self.rows)
+        return f"@{rows}" if native else "<" + rows.replace("P", "I")
 
 
 def kind_of(model: Cascade) -> str:
@@ -78,7 +81,37 @@ def tables_of(model: Cascade) -> dict[str, Table]:
         tables = _cascade_tables(model)
     if model.refiner:
         tables |= _network_tables("refiner", model.refiner, _refiner_settings(model.refiner))
-    return tables | {MODEL: Table("cascade_classifier", "19i4x5d10I", [_classifier(model)])}
+    return tables | {MODEL: Table("cascade_classifier", "19i4x5d10P", [_classifier(model)])}
+
+
+def memory_image(tables: dict[str, Table], start: int | None = None) -> NDArray[np.uint8]:
+    """The tables as they lie in a 32-bit machine's memory from `start` on, the model's first.
+
+    Without a `start` they are for this machine, in the place where the result lies.
+    """
+    tables = {MODEL: tables[MODEL]} | tables
+    formats = {name: table.format(native=start is None) for name, table in tables.items()}
+    offsets, end = {}, 0
+    for name, layout in formats.items():
+        offsets[name] = end
+        end += -(-struct.calcsize(layout) // 8) * 8
+    image = np.zeros(end, np.uint8)
+    first = image.ctypes.data if start is None else start
+
+    def numbers(value: object) -> Iterator[object]:
+        if isinstance(value, Pointer):
+            yield first + offsets[value.table] if value.table in offsets else 0
+        elif isinstance(value, Function):
+            yield 0
+        elif isinstance(value, tuple):
+            for item in value:
+                yield from numbers(item)
+        else:
+            yield value
+
+    for name, table in tables.items():
+        struct.pack_into(formats[name], image.data, offsets[name], *numbers(tuple(table.rows)))
+    return image
 
 
 def _refuse_unfit(model: Cascade) -> None:
@@ -168,7 +201,8 @@ def _network_tables(name: str, network: Network, settings: tuple[int, ...]) -> d
     tables: dict[str, Table] = {}
     layers: list[Row] = []
     for number, layer in enumerate(network.layers):
-        weights = memoryview(layer.weights).cast("b")
+        padding = bytes(-(len(layer.weights) // len(layer.biases)) % 16)  # see runtime/convolve.h
+        weights = memoryview(layer.weights + padding).cast("b")
         arrays = {
             f"{name}_weights{number}": Table("int8_t", "b", list(weights)),
             f"{name}_biases{number}": Table("int32_t", "i", list(layer.biases)),
@@ -178,6 +212,6 @@ def _network_tables(name: str, network: Network, settings: tuple[int, ...]) -> d
         layers.append((layer.kernel, layer.stride, len(layer.biases), *map(Pointer, arrays)))
     row = (*settings, len(layers), Pointer(f"{name}_layers"))
     return tables | {
-        f"{name}_layers": Table("cascade_layer", "3i3I", layers),
-        name: Table(f"cascade_{name}", f"{len(settings) + 1}iI", [row]),
+        f"{name}_layers": Table("cascade_layer", "3i3P", layers),
+        name: Table(f"cascade_{name}", f"{len(settings) + 1}iP", [row]),
     }

@@ -74,7 +74,7 @@ def test_the_library_refuses_what_the_command_would(tmp_path, wrong):
         ("-o out.xml --for openmv", 1, "LBP features, where it reads only Haar"),
         ("-o out.xml --line-weight 2", 2, "-data folders"),
         ("-o out.onnx", 2, "no export to .onnx"),
-        ("-o out.xml.zip", 2, "no export to .zip"),
+        ("-o out.xml.tar", 2, "no export to .tar"),
         ("-o out.YML", 2, "no export to .yml"),
         ("-o out.cascade", 2, "OpenMV's converter"),
         ("-o out.xml --threshold nan", 2, "finite"),

@@ -8,8 +8,8 @@ typedef struct {
   int32_t model, width, height, stride, format, spare_bytes, max_boxes;
 } job_header;
 
-#ifdef __arm__
-#include "cortex_m4.h"
+#if !__STDC_HOSTED__
+#include "bare_metal.h"
 #else
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,7 +23,11 @@ static void open_files(void) {
 static int take(void* data, size_t bytes) { return fread(data, 1, bytes, jobs) == bytes; }
 static void give(const void* data, size_t bytes) { fwrite(data, 1, bytes, results); }
 static double cost(void) { return (double)clock() / CLOCKS_PER_SEC; }
+static double used_stack(void) { return 0; }
 #endif
+
+/* Called through this, it cannot keep its variables in main's part of the stack. */
+static __typeof__(cascade_detect)* volatile detect = cascade_detect;
 
 int main(void) {
   static const cascade_classifier* const models[] = {MODELS};
@@ -40,16 +44,18 @@ int main(void) {
     /* Each is just large enough, and the workspace is misaligned, for the sanitizers to judge. */
     uint8_t *pixels = (uint8_t*)malloc(frame_bytes), *workspace = (uint8_t*)malloc(bytes + 1);
     cascade_box* boxes = (cascade_box*)malloc((size_t)job.max_boxes * sizeof(cascade_box));
-    double head[3];
+    double head[4];
     int count, i;
     take(pixels, frame_bytes);
+    used_stack();
     head[0] = -cost();
-    count = cascade_detect(models[job.model], pixels, job.width, job.height, job.stride,
-                           (cascade_format)job.format, &options, workspace + 1, bytes, boxes,
-                           job.max_boxes);
+    count =
+        detect(models[job.model], pixels, job.width, job.height, job.stride,
+               (cascade_format)job.format, &options, workspace + 1, bytes, boxes, job.max_boxes);
     head[0] += cost();
     head[1] = (double)needed;
-    head[2] = count;
+    head[2] = used_stack();
+    head[3] = count;
     give(head, sizeof head);
     for (i = 0; i < (count == CASCADE_TOO_MANY_BOXES ? job.max_boxes : count); ++i) {
       const cascade_box* box = &boxes[i];

@@ -1,7 +1,7 @@
 // Runs exported modules on the frames of jobs.bin, as driver.c does the headers.
 
 /** Gives what results.bin would hold. */
-export function run(modules, bytes) {
+export function run(modules, bytes, seconds = () => performance.now() / 1000) {
   const results = [];
   for (let at = 0; at < bytes.length; ) {
     const header = bytes.slice(at, at + 64).buffer;
@@ -16,9 +16,9 @@ export function run(modules, bytes) {
     const picture = rgba
       ? new ImageData(new Uint8ClampedArray(data), width)
       : { data, width, height };
-    const start = performance.now();
+    const start = seconds();
     const boxes = modules[model].detect(picture, options);
-    results.push((performance.now() - start) / 1000, 0, boxes.length);
+    results.push(seconds() - start, 0, 0, boxes.length);
     for (const { x, y, w, h, score, label } of boxes) {
       results.push(x, y, w, h, score, modules[model].classes.indexOf(label));
     }

@@ -7,9 +7,10 @@ import numpy as np
 import pytest
 import skimage.data
 from random_models import PICTURE_KINDS, generated_picture, random_model
-from random_networks import proposed_face_model, refined_face_model
+from random_networks import proposed_face_model, random_refiner, refined_face_model
 from runtimes import (
     BAD_ARGUMENT,
+    BOARDS,
     FORMATS,
     NEEDS_COLOUR,
     SANITIZERS,
@@ -20,11 +21,12 @@ from runtimes import (
     Job,
     check,
     expected,
+    need,
 )
 
 import cascade
-from cascade.export.footprint import workspace_bytes
-from cascade.export.tables import kind_of
+from cascade.export.footprint import footprint_of, overhead_of
+from cascade.export.tables import kind_of, tables_of
 from cascade.model.load import BUNDLED
 from cascade.model.value import Channel, Stage
 
@@ -55,6 +57,11 @@ MODELS = [
     replace(refined_face_model(channels=1, **FEW), margin=(2, 2)),
     proposed_face_model(classes=("a", "b")),
     replace(proposed_face_model(channels=1, least=50), scene_side=200),
+    # Layers with more inputs and outputs than a tile holds, odd ones, and rows that are no words.
+    replace(
+        proposed_face_model(shapes=((3, 2, 5), (3, 2, 70), (3, 2, 34), (1, 1, 16)), least=40),
+        refiner=random_refiner(0, ((5, 3, 44), (4, 1, 36)), stages=0, taps=3, looks=1, threshold=0),
+    ),
 ]
 
 
@@ -83,6 +90,13 @@ def make_jobs():
             Job(model, PHOTO[:1, :1]),
         ]
     return jobs
+
+
+def in_every_format():
+    options = {"min_size": (40, 40)}
+    models = (0, 4, 7, 8, 9, 10)
+    jobs = [Job(m, PHOTO, options, name, 5) for m in models for name in list(FORMATS)[1:]]
+    return [*jobs, Job(0, cv2.cvtColor(PHOTO, cv2.COLOR_BGR2GRAY), options, padding=3)]
 
 
 JOBS = make_jobs()
@@ -136,8 +150,24 @@ def test_other_compilers(exported, wanted, command):
 
 
 @pytest.mark.slow
-def test_a_cortex_m4(exported, wanted):
-    assert_same(exported.cortex_m4("-Os")(JOBS), wanted)
+@pytest.mark.parametrize(
+    ("board", "level"), [*((name, "-Os") for name in BOARDS), ("Cortex-M4", "-O0")]
+)
+def test_a_microcontroller(exported, wanted, board, level):
+    more = in_every_format()
+    results = exported.board(board, level)(JOBS + more)
+    assert_same(results, wanted + [expected(MODELS, job) for job in more])
+    if (board, level) == ("Cortex-M4", "-Os"):
+        for number, model in enumerate(MODELS):
+            own = (one for one, job in zip(results, JOBS, strict=False) if job.model == number)
+            assert 0.5 < max(one.stack for one in own) / overhead_of(model).stack <= 1
+
+
+@pytest.mark.slow
+def test_the_vectors_of_a_64_bit_arm(exported, wanted):
+    need("qemu-aarch64")
+    run = exported.native("aarch64-linux-gnu-gcc", "-O2", "-static", emulator=["qemu-aarch64"])
+    assert_same(run(JOBS), wanted)
 
 
 def test_node(exported, wanted):
@@ -150,9 +180,7 @@ def test_chromium(exported, wanted, open_page):
 
 
 def test_every_pixel_format_and_a_stride(sanitized):
-    options = {"min_size": (40, 40)}
-    jobs = [Job(m, PHOTO, options, name, 5) for m in (0, 4, 7, 9) for name in list(FORMATS)[1:]]
-    jobs.append(Job(0, cv2.cvtColor(PHOTO, cv2.COLOR_BGR2GRAY), options, padding=3))
+    jobs = in_every_format()
     assert_same(sanitized(jobs), [expected(MODELS, job) for job in jobs])
 
 
@@ -205,6 +233,7 @@ def test_bad_arguments_are_an_error(sanitized):
     ]
     jobs = [Job(0, PHOTO, one) for one in options]
     jobs += [Job(0, PHOTO, padding=-1), Job(0, np.zeros((1, 16385), np.uint8))]
+    jobs += [Job(0, PHOTO, format="rgb565", padding=-1), Job(0, PHOTO[:, 1:], format="yuyv")]
     assert {result.count for result in sanitized(jobs)} == {BAD_ARGUMENT}
 
 
@@ -222,5 +251,6 @@ def test_the_printed_workspace_is_enough_and_not_far_over(sanitized):
         for s in sizes
     ]
     for job, result in zip(jobs, sanitized(jobs), strict=True):
-        printed = workspace_bytes(MODELS[job.model], *job.image.shape[1::-1])
-        assert 0 <= printed - result.workspace <= 2048 + printed // 20, (job.model, job.image.shape)
+        model, frame = MODELS[job.model], job.image.shape[1::-1]
+        printed = footprint_of(model, tables_of(model), frame).workspace
+        assert 0 <= printed - result.workspace < 1024, (job.model, frame)

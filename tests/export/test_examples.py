@@ -44,13 +44,6 @@ def test_the_c_program(folder):
     )
 
 
-def test_the_sketch_against_stand_in_headers(folder):
-    flags = [*STRICT, f"-I{Path(__file__).with_name('esp32')}", "-I.", "-o", "sketch"]
-    check("g++", *flags, "-xc++", EXAMPLES / "esp32/esp32.ino", folder=folder)
-    output = subprocess.check_output([folder / "sketch"], input=FRAME.tobytes()).decode()
-    assert_prints(output, cascade.Detector(scale_factor=1.2, min_size=(48, 48)).detect(FRAME).boxes)
-
-
 def test_the_opencv_program(folder):
     if not Path("/usr/include/opencv4/opencv2/objdetect.hpp").exists():
         pytest.skip("needs libopencv-objdetect-dev")

@@ -63,8 +63,7 @@ def test_camera_frames_are_converted_as_cv2_does(tmp_path):
         (frame, cv2.COLOR_YUV2GRAY_YUYV),
         (frame, cv2.COLOR_YUV2BGR_YUYV),
     ]
-    errors = np.abs(ours - np.concatenate([cv2.cvtColor(*each).ravel() for each in conversions]))
-    assert errors[: 8 * 4096].max() == 0 and errors.max() <= 1
+    assert (ours == np.concatenate([cv2.cvtColor(*each).ravel() for each in conversions])).all()
 
 
 @pytest.mark.parametrize(
@@ -74,7 +73,13 @@ def test_camera_frames_are_converted_as_cv2_does(tmp_path):
 )
 def test_the_printed_code_size_holds_on_a_cortex_m4(model, tmp_path):
     code, _ = code_bytes(model, tmp_path, "-Os")
-    assert 0.7 * footprint.code_bytes(model) < code <= footprint.code_bytes(model)
+    assert 0.8 < code / footprint.overhead_of(model).code <= 1
+
+
+def test_a_header_with_a_proposer_holds_nothing_of_the_scan(tmp_path):
+    for name, model in {"a.h": proposed_face_model(), "b.h": refined_face_model()}.items():
+        cascade.export(model, tmp_path / name)
+        assert ("cascade_scan_level" in (tmp_path / name).read_text()) == (not model.proposer)
 
 
 @pytest.mark.parametrize("name", ["a.h", "a.mjs"])

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from runtimes import SANITIZERS, STRICT, check
+from runtimes import BOARDS, SANITIZERS, STRICT, check
 
 import cascade
 from cascade.detection.scan import clip
@@ -74,6 +74,23 @@ def test_the_header(frames, expected, tmp_path, compiler):
         rows[:, 1:5], inside = clip(rows[:, 1:5].astype(np.int32), SIZE)
         assert rows[inside].tolist() == wanted
     assert counts == [counter.total() for counter in expected[1].counters()]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("board", BOARDS)
+def test_a_microcontroller(frames, expected, tmp_path, board):
+    cascade.export(BUNDLED, tmp_path / "face.h")
+    run = BOARDS[board].build(HERE / "on_board.c", "driver", "-Os", folder=tmp_path)
+    numbers = [n for rows in frames for row in [[len(rows)], *rows] for n in row]
+    np.array(numbers, np.float64).tofile(tmp_path / "jobs.bin")
+    check(*run, folder=tmp_path)
+    results = np.fromfile(tmp_path / "results.bin")
+    tracks, counts = results[:-5].reshape(-1, 8), results[-5:]
+    for number, wanted in enumerate(expected[0]):
+        rows = np.array(sorted(tracks[tracks[:, 0] == number, 1:].tolist()))
+        rows[:, 1:5], inside = clip(rows[:, 1:5].astype(np.int32), SIZE)
+        assert rows[inside].tolist() == wanted
+    assert counts.tolist() == [counter.total() for counter in expected[1].counters()]
 
 
 def test_absurd_boxes_overflow_nothing(tmp_path):

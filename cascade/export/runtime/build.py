@@ -11,9 +11,10 @@ from pathlib import Path
 
 from cascade.export.runtime import FOLDER, joined
 
-BUILDS = {  # each with its source and its defines
+BUILDS = {  # each with its source and its own flags
     "plain.wasm": ["wasm.c"],
     "refined.wasm": ["wasm.c", "-DCASCADE_REFINED"],
+    "proposed.wasm": ["wasm.c", "-DCASCADE_PROPOSED", "-O2"],
     "tracker.wasm": ["tracker_wasm.c"],
 }
 FLAGS = [
@@ -26,15 +27,16 @@ FLAGS = [
 
 def stamp(name: str) -> bytes:
     """A custom section that is named by the digest. Comments and layout do not count."""
-    code = re.sub(r"/\*.*?\*/|\s", "", joined(BUILDS[name][:1]), flags=re.DOTALL)
-    digest = hashlib.sha256(" ".join([code, *FLAGS]).encode()).hexdigest()[:16]
+    source, *own_flags = BUILDS[name]
+    code = re.sub(r"/\*.*?\*/|\s", "", joined([source]), flags=re.DOTALL)
+    digest = hashlib.sha256(" ".join([code, *FLAGS, *own_flags]).encode()).hexdigest()[:16]
     return bytes([0, len(digest) + 1, len(digest)]) + digest.encode()
 
 
 def build(folder: Path) -> None:
-    for name, (source, *defines) in BUILDS.items():
+    for name, (source, *own_flags) in BUILDS.items():
         subprocess.run(
-            ["clang", *FLAGS, *defines, FOLDER / source, "-o", folder / name], check=True
+            ["clang", *FLAGS, *own_flags, FOLDER / source, "-o", folder / name], check=True
         )
         (folder / name).write_bytes((folder / name).read_bytes() + stamp(name))
         (folder / name).chmod(0o644)

@@ -1,4 +1,4 @@
-/* Turns the frames that small cameras give into what cascade_detect() takes. */
+/* Converts a camera's frame, for a program that wants a copy. cascade_detect() needs none. */
 #ifndef CASCADE_CAMERA_H
 #define CASCADE_CAMERA_H
 
@@ -9,13 +9,10 @@ typedef enum { CASCADE_LOW_BYTE_FIRST, CASCADE_HIGH_BYTE_FIRST } cascade_byte_or
 
 static inline void cascade_rgb565_to_bgr(const uint8_t* pixels, size_t count,
                                          cascade_byte_order order, uint8_t* bgr) {
-  const int high_first = order == CASCADE_HIGH_BYTE_FIRST;
-  for (; count--; pixels += 2, bgr += 3) {
-    const unsigned high = pixels[!high_first], low = pixels[high_first];
-    bgr[0] = (uint8_t)(low << 3);
-    bgr[1] = (uint8_t)((high << 5 | low >> 3) & 0xfc);
-    bgr[2] = (uint8_t)(high & 0xf8);
-  }
+  const cascade_format format =
+      order == CASCADE_HIGH_BYTE_FIRST ? CASCADE_RGB565_HIGH_FIRST : CASCADE_RGB565;
+  size_t i;
+  for (i = 0; i < count; ++i) cascade_unpack(format, pixels, i, bgr + 3 * i);
 }
 
 /* `grey` may be the same memory as `pixels`. */
@@ -34,19 +31,10 @@ static inline void cascade_yuyv_to_grey(const uint8_t* pixels, size_t count, uin
   for (; count--; pixels += 2) *grey++ = *pixels;
 }
 
-/* By BT.601, with Y from 16 to 235. `count` is even. */
+/* `count` is even. */
 static inline void cascade_yuyv_to_bgr(const uint8_t* pixels, size_t count, uint8_t* bgr) {
-  static const int32_t weights[3][5] = {/* of Y, U and V, as a model's channel */
-                                        {1192, 2066, 0, -283008, 10},
-                                        {1192, -400, -833, 139264, 10},
-                                        {1192, 0, 1634, -227712, 10}};
-  size_t i, colour;
-  for (i = 0; i < count; ++i) {
-    const uint8_t* pair = pixels + i / 2 * 4;
-    const int luma = pixels[2 * i] < 16 ? 16 : pixels[2 * i];
-    for (colour = 0; colour < 3; ++colour)
-      *bgr++ = (uint8_t)cascade_mix(weights[colour], luma, pair[1], pair[3]);
-  }
+  size_t i;
+  for (i = 0; i < count; ++i) cascade_unpack(CASCADE_YUYV, pixels, i, bgr + 3 * i);
 }
 
 #endif

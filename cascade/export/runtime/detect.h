@@ -2,78 +2,54 @@
 #ifndef CASCADE_DETECT_H
 #define CASCADE_DETECT_H
 
-#include "scan.h"
+#include "frame.h"
 
-/* One call's work. The model's `memory` and `run` are those of merge.h or of refine.h. */
+/* One call's work. The model's `memory` and `run` come from merge.h, stumps.h or propose.h. */
 typedef struct cascade_job {
-  cascade_scan scan;
-  double first_scale, threshold;
-  int n_scales, keep_parts;
+  const cascade_classifier* model;
+  cascade_frame frame;
+  double scale_factor, threshold;
+  int keep_parts;
   int32_t asked_sizes[4]; /* those of the options */
-  uint8_t* memory;        /* what the scan leaves of the workspace */
+  uint8_t* memory;        /* what is left of the workspace */
   size_t memory_bytes;
   cascade_box* boxes;
   int max_boxes;
 } cascade_job;
 
-/* The side of the window, margin and all, that frames an object. */
-static inline int32_t cascade_window_side(int32_t object, int32_t window, int32_t margin) {
-  return cascade_round((double)(object * window) / (window - 2 * margin));
+static inline int32_t cascade_longer_side(const cascade_job* job) {
+  return job->frame.width > job->frame.height ? job->frame.width : job->frame.height;
 }
 
 /* One of the model's own sizes, for this frame. In a smaller frame than its scenes, the least
  * objects are smaller too. In a larger one, the largest objects grow. */
 CASCADE_APART int32_t cascade_own_size(const cascade_job* job, int32_t size, int is_largest) {
-  const cascade_frame* frame = &job->scan.frame;
-  const int32_t side = frame->width > frame->height ? frame->width : frame->height;
-  const int32_t own = job->scan.model->scene_side, most = (int32_t)1 << 20;
+  const int32_t side = cascade_longer_side(job), own = job->model->scene_side;
+  const int32_t most = (int32_t)1 << 20;
   const double scaled = (double)size * ((side > own) == is_largest ? side : own) / own;
   return scaled < most ? (int32_t)scaled : most;
-}
-
-/* The sizes asked for, and the model's for the rest, unless those contradict them. */
-static inline void cascade_choose_sizes(cascade_job* job) {
-  cascade_scan* scan = &job->scan;
-  const cascade_classifier* model = scan->model;
-  const int32_t* asked = job->asked_sizes;
-  int32_t own[4];
-  const int32_t* least = asked[0] || asked[1] ? asked : own;
-  const int32_t* most = asked[2] || asked[3] ? asked + 2 : own + 2;
-  int i;
-  for (i = 0; i < 4; ++i) own[i] = cascade_own_size(job, model->sizes[i], i >= 2);
-  if (most[0] && most[1] && (least[0] > most[0] || least[1] > most[1])) {
-    least = asked;
-    most = asked + 2;
-  }
-  for (i = 0; i < 2; ++i) {
-    const int32_t window = i ? model->height : model->width;
-    const int32_t margin = i ? model->margin_y : model->margin_x;
-    scan->least[i] = cascade_window_side(least[i], window, margin);
-    scan->most[i] = cascade_window_side(most[i], window, margin);
-  }
 }
 
 /* Fills in what does not depend on the pixels. Returns the workspace's size, or 0. */
 CASCADE_RARE CASCADE_APART size_t cascade_plan(cascade_job* job, const cascade_classifier* model,
                                                int width, int height,
-                                               const cascade_options* options,
-                                               cascade_arena* arena) {
+                                               const cascade_options* options) {
   static const cascade_options defaults = {0, 0, 0, 0, 0, 0, 0};
-  cascade_scan* scan = &job->scan;
   const int quarter = (width < height ? width : height) / 4;
+  size_t bytes;
   int i;
   if (!options) options = &defaults;
   if (!model || width < 1 || height < 1 || width > CASCADE_MOST_SIDE || height > CASCADE_MOST_SIDE)
     return 0;
-  scan->model = model;
-  scan->frame.width = width;
-  scan->frame.height = height;
-  scan->frame.border = model->reach < quarter ? (int)model->reach : quarter;
-  scan->scale_factor = options->scale_factor == 0 ? 1.1 : options->scale_factor;
+  job->model = model;
+  job->frame.width = width;
+  job->frame.height = height;
+  job->frame.border = model->reach < quarter ? (int)model->reach : quarter;
+  job->scale_factor = options->scale_factor == 0 ? 1.1 : options->scale_factor;
   job->threshold = options->threshold == 0 ? model->threshold : options->threshold;
   job->keep_parts = options->keep_parts;
-  job->first_scale = 1;
-  if (!(scan->scale_factor > 1) || !(job->threshold < 0 || job->threshold >= 0)) return 0;
+  job->memory = NULL;
+  if (!(job->scale_factor > 1) || !(job->threshold < 0 || job->threshold >= 0)) return 0;
   for (i = 0; i < 4; ++i) {
     const int32_t most = (int32_t)1 << 20; /* beyond any frame, and safe from overflow */
     const int32_t asked = i < 2 ? (i ? options->min_height : options->min_width)
@@ -81,22 +57,15 @@ CASCADE_RARE CASCADE_APART size_t cascade_plan(cascade_job* job, const cascade_c
     if (asked < 0) return 0;
     job->asked_sizes[i] = asked < most ? asked : most;
   }
-  job->n_scales = 1;
-  if (model->proposer) return 7 + model->memory(job);
-  cascade_choose_sizes(job);
-  job->n_scales = cascade_choose_scales(scan, &job->first_scale);
-  if (job->n_scales < 0) return 0;
-  cascade_lay_out(scan, cascade_level_side(scan, width, (float)job->first_scale),
-                  (float)job->first_scale, arena);
-  return 7 + arena->used + model->memory(job); /* the workspace may start at any address */
+  bytes = model->memory(job);
+  return bytes ? bytes + 7 : 0; /* the workspace may start at any address */
 }
 
 /* The bytes that cascade_detect() needs for such frames, or 0 if it would refuse the arguments. */
 static inline size_t cascade_workspace_size(const cascade_classifier* model, int width, int height,
                                             const cascade_options* options) {
   cascade_job job;
-  cascade_arena arena = {NULL, 0};
-  return cascade_plan(&job, model, width, height, options, &arena);
+  return cascade_plan(&job, model, width, height, options);
 }
 
 /* Finds the objects in a frame, best first. Returns their number, or an error, which is negative.
@@ -106,33 +75,24 @@ static inline int cascade_detect(const cascade_classifier* model, const uint8_t*
                                  const cascade_options* options, void* workspace,
                                  size_t workspace_bytes, cascade_box* boxes, int max_boxes) {
   cascade_job job;
-  cascade_frame* frame = &job.scan.frame;
-  cascade_arena arena = {NULL, 0};
-  const size_t needed = cascade_plan(&job, model, width, height, options, &arena);
+  const size_t needed = cascade_plan(&job, model, width, height, options);
   const size_t skipped = (size_t)(0 - (uintptr_t)workspace) % 8;
-  size_t i;
   int count;
-  frame->pixels = pixels;
-  frame->stride = stride;
-  frame->pixel_bytes = format == CASCADE_GREY ? 1 : format <= CASCADE_RGB ? 3 : 4;
-  frame->green = format != CASCADE_GREY;
-  frame->blue = format == CASCADE_RGB || format == CASCADE_RGBA ? 2 : 0;
-  frame->red = 2 * frame->green - frame->blue;
-  if (!needed || !pixels || (unsigned)format > CASCADE_RGBA ||
-      stride < width * frame->pixel_bytes || max_boxes < 0 || (max_boxes && !boxes))
+  if (!needed || !pixels || (unsigned)format > CASCADE_YUYV ||
+      (format == CASCADE_YUYV && width % 2) || max_boxes < 0 || (max_boxes && !boxes))
     return CASCADE_BAD_ARGUMENT;
+  job.frame.pixels = pixels;
+  job.frame.stride = stride;
+  cascade_set_format(&job.frame, format, (int)model->needs_colour);
+  if (stride < width * job.frame.pixel_bytes) return CASCADE_BAD_ARGUMENT;
   if (model->needs_colour && format == CASCADE_GREY) return CASCADE_NEEDS_COLOUR;
   if (!workspace || workspace_bytes < needed) return CASCADE_SMALL_WORKSPACE;
 
-  arena.start = (uint8_t*)workspace + skipped;
-  for (i = 0; i < arena.used; ++i) arena.start[i] = 0; /* blocks read past what is written */
-  arena.used = 0;
-  cascade_plan(&job, model, width, height, options, &arena);
-  job.memory = arena.start + arena.used;
-  job.memory_bytes = workspace_bytes - skipped - arena.used;
+  job.memory = (uint8_t*)workspace + skipped;
+  job.memory_bytes = workspace_bytes - skipped;
   job.boxes = boxes;
   job.max_boxes = max_boxes;
-  count = job.n_scales ? model->run(&job) : 0;
+  count = model->run(&job);
   return count > max_boxes ? (int)CASCADE_TOO_MANY_BOXES : count;
 }
 
@@ -149,15 +109,6 @@ static inline int cascade_emit(cascade_job* job, int count, const int32_t* edges
     box->label = label;
   }
   return count + 1;
-}
-
-/* A hit's left, top, right and bottom in the frame. They may lie outside it. */
-CASCADE_APART void cascade_hit_edges(const cascade_scan* scan, const cascade_level_hit* hit,
-                                     int32_t* edges) {
-  edges[0] = cascade_scaled(hit->x, hit->scale) - scan->frame.border;
-  edges[1] = cascade_scaled(hit->y, hit->scale) - scan->frame.border;
-  edges[2] = edges[0] + cascade_scaled((int)scan->model->width, hit->scale);
-  edges[3] = edges[1] + cascade_scaled((int)scan->model->height, hit->scale);
 }
 
 #endif

@@ -1,4 +1,4 @@
-/* A frame's pixels, and the rows of its smaller copies as cv2's INTER_LINEAR_EXACT makes them. */
+/* A frame, and its pixels in each format. */
 #ifndef CASCADE_FRAME_H
 #define CASCADE_FRAME_H
 
@@ -8,74 +8,57 @@ typedef struct {
   const uint8_t* pixels;
   int width, height;
   ptrdiff_t stride;
+  cascade_format format;
   int pixel_bytes;
   int blue, green, red; /* their places within a pixel */
   int border;           /* the scan sees so many copies of the edge on each side */
 } cascade_frame;
 
-/* A pixel of the frame, and the weight of the next one out of 256. */
-typedef struct {
-  uint16_t first, weight;
-} cascade_tap;
-
-/* rint() of a number from 0 up: ties go to the even. */
-CASCADE_APART int32_t cascade_round(double value) {
-  const int32_t whole = (int32_t)value;
-  const double rest = value - whole;
-  return whole + (whole & 1 ? rest >= 0.5 : rest > 0.5);
-}
-
-/* cv2 divides twice, which sometimes differs from source / level. */
-static inline double cascade_ratio(int source, int level) { return 1.0 / ((double)level / source); }
-
-CASCADE_APART cascade_tap cascade_tap_at(double ratio, int index, int side, int border) {
-  const double centre = ratio * (index + 0.5);
-  const double position = centre - 0.5;
-  int first = (int)position, weight = cascade_round((position - first) * 256);
-  cascade_tap tap;
-  first -= border;
-  if (first < 0) first = weight = 0;
-  if (first > side - 2) first = side - 2, weight = 256;
-  tap.first = (uint16_t)first;
-  tap.weight = (uint16_t)weight;
-  return tap;
-}
-
-static inline int cascade_mix(const int32_t* channel, int blue, int green, int red) {
+CASCADE_ALWAYS_INLINE int cascade_mix(const int32_t* channel, int blue, int green, int red) {
   const int32_t sum = channel[0] * blue + channel[1] * green + channel[2] * red + channel[3];
   return sum < 0 ? 0 : sum >> channel[4] > 255 ? 255 : (int)(sum >> channel[4]);
 }
 
-static inline uint8_t cascade_blend(int top_left, int top_right, int low_left, int low_right,
-                                    int32_t across, int32_t down) {
-  const int32_t top = top_left * 256 + (top_right - top_left) * across;
-  const int32_t low = low_left * 256 + (low_right - low_left) * across;
-  return (uint8_t)((top * 256 + (low - top) * down + 32768) >> 16);
+/* The blue, green and red of a pixel in one of the cameras' formats, exactly as cv2 converts it. */
+CASCADE_APART void cascade_unpack(cascade_format format, const uint8_t* row, size_t x,
+                                  uint8_t* bgr) {
+  if (format == CASCADE_YUYV) {           /* by BT.601, with Y from 16 to 235 */
+    static const int32_t weights[3][5] = {/* of Y, U and V, as a model's channel */
+                                          {1220542, 2116026, 0, 1 << 19, 20},
+                                          {1220542, -409993, -852492, 1 << 19, 20},
+                                          {1220542, 0, 1673527, 1 << 19, 20}};
+    const uint8_t* pair = row + x / 2 * 4;
+    const int luma = row[2 * x] < 16 ? 0 : row[2 * x] - 16, u = pair[1] - 128, v = pair[3] - 128;
+    bgr[0] = (uint8_t)cascade_mix(weights[0], luma, u, v);
+    bgr[1] = (uint8_t)cascade_mix(weights[1], luma, u, v);
+    bgr[2] = (uint8_t)cascade_mix(weights[2], luma, u, v);
+  } else {
+    const size_t low_first = format == CASCADE_RGB565;
+    const unsigned high = row[2 * x + low_first], low = row[2 * x + 1 - low_first];
+    bgr[0] = (uint8_t)(low << 3);
+    bgr[1] = (uint8_t)((high << 5 | low >> 3) & 0xfc);
+    bgr[2] = (uint8_t)(high & 0xf8);
+  }
 }
 
-/* Colour is mixed at the taps, so that no grey copy of the frame is needed. */
-static inline void cascade_resize_row(const cascade_frame* frame, const int32_t* channel,
-                                      cascade_tap row, const cascade_tap* columns, int count,
-                                      uint8_t* out) {
-  const uint8_t *top = frame->pixels + row.first * frame->stride, *low = top + frame->stride;
-  int x, i;
-  if (frame->pixel_bytes == 1 && channel[4] == 15) { /* only grey has this shift */
-    for (x = 0; x < count; ++x) {
-      const ptrdiff_t at = columns[x].first;
-      out[x] =
-          cascade_blend(top[at], top[at + 1], low[at], low[at + 1], columns[x].weight, row.weight);
-    }
-    return;
-  }
-  for (x = 0; x < count; ++x) {
-    int mixed[4];
-    for (i = 0; i < 4; ++i) {
-      const uint8_t* pixel =
-          (i & 2 ? low : top) + (columns[x].first + (i & 1)) * frame->pixel_bytes;
-      mixed[i] = cascade_mix(channel, pixel[frame->blue], pixel[frame->green], pixel[frame->red]);
-    }
-    out[x] = cascade_blend(mixed[0], mixed[1], mixed[2], mixed[3], columns[x].weight, row.weight);
-  }
+/* A pixel's bytes. Those of a camera's format are unpacked into the three of `spare`. */
+CASCADE_ALWAYS_INLINE const uint8_t* cascade_pixel_at(const cascade_frame* frame,
+                                                      const uint8_t* row, int32_t x,
+                                                      uint8_t* spare) {
+  if (frame->format <= CASCADE_RGBA) return row + x * frame->pixel_bytes;
+  cascade_unpack(frame->format, row, (size_t)x, spare);
+  return spare;
+}
+
+/* A model that needs no colour takes the Y of YUYV as its grey. */
+static inline void cascade_set_format(cascade_frame* frame, cascade_format format,
+                                      int needs_colour) {
+  static const uint8_t pixel_bytes[] = {1, 3, 3, 4, 4, 2, 2, 2};
+  frame->pixel_bytes = pixel_bytes[format];
+  frame->format = format == CASCADE_YUYV && !needs_colour ? CASCADE_GREY : format;
+  frame->green = frame->format != CASCADE_GREY;
+  frame->blue = format == CASCADE_RGB || format == CASCADE_RGBA ? 2 : 0;
+  frame->red = 2 * frame->green - frame->blue;
 }
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef CASCADE_MERGE_H
 #define CASCADE_MERGE_H
 
-#include "detect.h"
+#include "scan.h"
 
 /* NMS takes the hits from the best down. If they do not all fit the workspace, the frame is scanned
  * again for the next best, but only so often. */
@@ -71,6 +71,15 @@ CASCADE_APART int32_t cascade_shared_area(const cascade_kept* one, const cascade
   return w > 0 && h > 0 ? w * h : 0;
 }
 
+/* A hit's left, top, right and bottom in the frame. They may lie outside it. */
+static inline void cascade_hit_edges(const cascade_scan* scan, const cascade_level_hit* hit,
+                                     int32_t* edges) {
+  edges[0] = cascade_scaled(hit->x, hit->scale) - scan->frame.border;
+  edges[1] = cascade_scaled(hit->y, hit->scale) - scan->frame.border;
+  edges[2] = edges[0] + cascade_scaled((int)scan->model->width, hit->scale);
+  edges[3] = edges[1] + cascade_scaled((int)scan->model->height, hit->scale);
+}
+
 /* Gives a hit's vote to the first kept box that it overlaps by an IoU above 0.2, or else keeps it.
  * Returns the new number of kept boxes. */
 static inline int32_t cascade_vote(const cascade_scan* scan, const cascade_level_hit* hit,
@@ -98,20 +107,20 @@ static inline int32_t cascade_vote(const cascade_scan* scan, const cascade_level
 }
 
 /* Returns the number of boxes that NMS keeps, or an error. */
-static inline int32_t cascade_suppress(cascade_job* job, cascade_slot* slots) {
+static inline int32_t cascade_suppress(cascade_job* job, cascade_scan* scan, cascade_slot* slots) {
   const size_t n_slots = job->memory_bytes / sizeof(cascade_slot), most = (size_t)1 << 24;
   cascade_heap heap;
   int32_t n_kept = 0, i;
   int scans_left = CASCADE_MOST_SCANS;
   heap.last.scale = 0;
-  job->scan.report = cascade_keep_best;
-  job->scan.context = &heap;
+  scan->report = cascade_keep_best;
+  scan->context = &heap;
   do {
     heap.slots = slots + n_kept;
     heap.room = (int32_t)(n_slots < most ? n_slots : most) - n_kept;
     heap.count = heap.n_offered = 0;
     if (!heap.room) return CASCADE_TOO_MANY_HITS;
-    cascade_scan_levels(&job->scan, job->first_scale, job->n_scales);
+    cascade_scan_levels(scan);
     if (heap.n_offered > scans_left-- * heap.room) return CASCADE_TOO_MANY_HITS;
     if (heap.count) heap.last = heap.slots[0].hit;
     for (i = heap.count - 1; i > 0; --i) { /* sorts them, best first */
@@ -119,8 +128,7 @@ static inline int32_t cascade_suppress(cascade_job* job, cascade_slot* slots) {
       heap.slots[i] = heap.slots[0];
       cascade_sink(heap.slots, i, &moved);
     }
-    for (i = 0; i < heap.count; ++i)
-      n_kept = cascade_vote(&job->scan, &heap.slots[i].hit, slots, n_kept);
+    for (i = 0; i < heap.count; ++i) n_kept = cascade_vote(scan, &heap.slots[i].hit, slots, n_kept);
   } while (heap.n_offered > heap.count);
   return n_kept;
 }
@@ -155,20 +163,25 @@ static inline int cascade_is_part(const cascade_slot* slots, int32_t index) {
 }
 
 /* A face gives about 50 hits, so a 320x240 frame is scanned once for up to ten of them. */
-static inline size_t cascade_merge_memory(const cascade_job* job) {
-  const cascade_frame* frame = &job->scan.frame;
-  return (256 + (size_t)frame->width * (size_t)frame->height / 256) * sizeof(cascade_slot);
+static inline size_t cascade_merge_memory(cascade_job* job) {
+  const size_t n_slots = 256 + (size_t)job->frame.width * (size_t)job->frame.height / 256;
+  cascade_scan scan;
+  const size_t to_scan = cascade_open_scan(&scan, job);
+  return to_scan ? to_scan + n_slots * sizeof(cascade_slot) : 0;
 }
 
 CASCADE_RARE static inline int cascade_run_merged(cascade_job* job) {
-  cascade_slot* slots = (cascade_slot*)(void*)job->memory;
-  const int32_t n_kept = cascade_suppress(job, slots);
-  int32_t n_strong = 0, edges[4], i, at;
+  cascade_scan scan;
+  cascade_slot* slots;
+  int32_t n_kept, n_strong = 0, edges[4], i, at;
   int count = 0;
+  cascade_open_scan(&scan, job);
+  slots = (cascade_slot*)(void*)job->memory;
+  n_kept = cascade_suppress(job, &scan, slots);
   if (n_kept < 0) return (int)n_kept;
   for (i = 0; i < n_kept; ++i) {
     cascade_kept box = slots[i].kept;
-    if (box.score < job->threshold || !cascade_trim(&job->scan, box.edges)) continue;
+    if (box.score < job->threshold || !cascade_trim(&scan, box.edges)) continue;
     for (at = n_strong++; at && slots[at - 1].kept.score < box.score; --at)
       slots[at] = slots[at - 1];
     slots[at].kept = box;

@@ -3,17 +3,15 @@
 #ifndef CASCADE_SCAN_H
 #define CASCADE_SCAN_H
 
-#include "frame.h"
+#include "detect.h"
+#include "resize.h"
 
 /* With 128-bit vectors, neighbouring windows are evaluated as one block. Without them it pays more
  * to take one window at a time, and to leave out those that cv2 skips. */
-#if !defined(CASCADE_NO_VECTORS) && defined(__GNUC__) && \
-    (defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__))
-#define CASCADE_VECTORS 1
+#if CASCADE_VECTORS
 #define CASCADE_VECTOR __attribute__((vector_size(16), aligned(2), may_alias))
 #define CASCADE_MASK(holds) (holds)
 #else
-#define CASCADE_VECTORS 0
 #define CASCADE_VECTOR
 #define CASCADE_MASK(holds) (-(holds))
 #endif
@@ -36,7 +34,8 @@ typedef struct {
 typedef struct cascade_scan {
   const cascade_classifier* model;
   cascade_frame frame;
-  double scale_factor;
+  double scale_factor, first_scale;
+  int n_scales;
   int32_t least[2], most[2]; /* of a window */
   void (*report)(void* context, const cascade_level_hit* hit);
   void* context;
@@ -70,8 +69,11 @@ typedef struct {
 } cascade_arena;
 
 CASCADE_APART void* cascade_take(cascade_arena* arena, int count, size_t bytes) {
-  void* const taken = arena->start ? arena->start + arena->used : NULL;
-  arena->used += ((size_t)count * bytes + 7) / 8 * 8;
+  uint8_t* const taken = arena->start ? arena->start + arena->used : NULL;
+  size_t i;
+  bytes = ((size_t)count * bytes + 7) / 8 * 8;
+  for (i = 0; taken && i < bytes; ++i) taken[i] = 0; /* blocks read past what is written */
+  arena->used += bytes;
   return taken;
 }
 
@@ -114,6 +116,32 @@ static inline int cascade_level_side(const cascade_scan* scan, int side, float s
   return (int)cascade_round((double)((float)(side + 2 * scan->frame.border) / scale));
 }
 
+/* The side of the window, margin and all, that frames an object. */
+static inline int32_t cascade_window_side(int32_t object, int32_t window, int32_t margin) {
+  return cascade_round((double)(object * window) / (window - 2 * margin));
+}
+
+/* The sizes asked for, and the model's for the rest, unless those contradict them. */
+static inline void cascade_choose_sizes(cascade_scan* scan, const cascade_job* job) {
+  const cascade_classifier* model = scan->model;
+  const int32_t* asked = job->asked_sizes;
+  int32_t own[4];
+  const int32_t* least = asked[0] || asked[1] ? asked : own;
+  const int32_t* most = asked[2] || asked[3] ? asked + 2 : own + 2;
+  int i;
+  for (i = 0; i < 4; ++i) own[i] = cascade_own_size(job, model->sizes[i], i >= 2);
+  if (most[0] && most[1] && (least[0] > most[0] || least[1] > most[1])) {
+    least = asked;
+    most = asked + 2;
+  }
+  for (i = 0; i < 2; ++i) {
+    const int32_t window = i ? model->height : model->width;
+    const int32_t margin = i ? model->margin_y : model->margin_x;
+    scan->least[i] = cascade_window_side(least[i], window, margin);
+    scan->most[i] = cascade_window_side(most[i], window, margin);
+  }
+}
+
 /* Counts the scales that cv2 would scan, or gives -1 for too many. They follow one another from
  * `first`. If no window has a wanted size, cv2 takes the nearest. */
 static inline int cascade_choose_scales(const cascade_scan* scan, double* first) {
@@ -141,6 +169,26 @@ static inline int cascade_choose_scales(const cascade_scan* scan, double* first)
     }
   }
   return n_wanted ? n_wanted : n_fitting > 0;
+}
+
+/* Chooses the scales, and takes the scan's arrays from the start of the job's memory, if it has any
+ * yet. Returns their bytes, or 0 for too many scales. */
+CASCADE_RARE CASCADE_APART size_t cascade_open_scan(cascade_scan* scan, cascade_job* job) {
+  cascade_arena arena = {job->memory, 0};
+  scan->model = job->model;
+  scan->frame = job->frame;
+  scan->scale_factor = job->scale_factor;
+  scan->first_scale = 1;
+  cascade_choose_sizes(scan, job);
+  scan->n_scales = cascade_choose_scales(scan, &scan->first_scale);
+  if (scan->n_scales < 0) return 0;
+  cascade_lay_out(scan, cascade_level_side(scan, scan->frame.width, (float)scan->first_scale),
+                  (float)scan->first_scale, &arena);
+  if (job->memory) {
+    job->memory += arena.used;
+    job->memory_bytes -= arena.used;
+  }
+  return arena.used;
 }
 
 /* ---- A row of windows ---- */
@@ -294,8 +342,9 @@ static inline void cascade_scan_level(cascade_scan* scan, float scale, int n_str
 }
 
 /* Reports every hit, by scale, then y, then x. */
-CASCADE_BUSY CASCADE_APART void cascade_scan_levels(cascade_scan* scan, double scale,
-                                                    int n_scales) {
+CASCADE_BUSY CASCADE_APART void cascade_scan_levels(cascade_scan* scan) {
+  double scale = scan->first_scale;
+  int n_scales = scan->n_scales;
   const int across =
       cascade_level_side(scan, scan->frame.width, (float)scale) - (int)scan->model->width + 1;
   const int n_stripes = across > 0 ? cascade_divide_up(across, 32) : 1;

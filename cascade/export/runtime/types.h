@@ -5,8 +5,17 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* The order of a pixel's bytes. */
-typedef enum { CASCADE_GREY, CASCADE_BGR, CASCADE_RGB, CASCADE_BGRA, CASCADE_RGBA } cascade_format;
+/* The order of a pixel's bytes. The last three are those of cameras, with two bytes to a pixel. */
+typedef enum {
+  CASCADE_GREY,
+  CASCADE_BGR,
+  CASCADE_RGB,
+  CASCADE_BGRA,
+  CASCADE_RGBA,
+  CASCADE_RGB565,            /* the low byte first, as a uint16_t lies on most processors */
+  CASCADE_RGB565_HIGH_FIRST, /* as the ESP32's camera driver gives it */
+  CASCADE_YUYV               /* the width must be even */
+} cascade_format;
 
 /* What cascade_detect() returns in place of a count. */
 enum {
@@ -79,7 +88,7 @@ typedef struct {
   const void *proposer, *refiner;
   void (*add_nodes)(struct cascade_scan*, const struct cascade_windows*, int, int, float*);
   int (*open_row)(struct cascade_scan*);
-  size_t (*memory)(const struct cascade_job*);
+  size_t (*memory)(struct cascade_job*); /* the bytes that `run` needs, or 0 to refuse */
   int (*run)(struct cascade_job*);
 } cascade_classifier;
 
@@ -88,11 +97,20 @@ typedef struct {
 #define CASCADE_APART __attribute__((unused, noinline)) static /* saves flash */
 #define CASCADE_RARE __attribute__((cold))                     /* small, not fast */
 #define CASCADE_BUSY __attribute__((hot))
+#define CASCADE_ALWAYS_INLINE __attribute__((always_inline)) static inline
 #else
+#define CASCADE_ALWAYS_INLINE static inline
 #define CASCADE_BUSY
 #define CASCADE_RARE
 #define CASCADE_MAYBE_UNUSED
 #define CASCADE_APART static
+#endif
+
+#if !defined(CASCADE_NO_VECTORS) && defined(__GNUC__) && \
+    (defined(__SSE2__) || defined(__ARM_NEON) || defined(__wasm_simd128__))
+#define CASCADE_VECTORS 1 /* of 128 bits */
+#else
+#define CASCADE_VECTORS 0
 #endif
 
 #endif

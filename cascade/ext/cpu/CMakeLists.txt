@@ -2,7 +2,7 @@ nanobind_add_module(_cpu NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   module.cpp boost.cpp grouping.cpp kernels.cpp nms.cpp parallel.cpp patches.cpp
   networks/examples.cpp networks/network.cpp networks/optimiser.cpp networks/run.cpp
   networks/trainer.cpp samples.cpp scan.cpp scan_plan.cpp screen.cpp shrink.cpp tracking.cpp
-  weights.cpp)
+  weights.cpp footprint.cpp)
 target_link_libraries(_cpu PRIVATE cascade_flags)
 install(TARGETS _cpu LIBRARY DESTINATION cascade)
 

@@ -31,5 +31,6 @@ void bind_trainer(nb::module_&);
 void bind_nms(nb::module_&);
 void bind_grouping(nb::module_&);
 void bind_tracking(nb::module_&);
+void bind_footprint(nb::module_&);
 
 }  // namespace cascade

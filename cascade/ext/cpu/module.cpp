@@ -57,4 +57,5 @@ NB_MODULE(_cpu, module) {
   bind_nms(module);
   bind_grouping(module);
   bind_tracking(module);
+  bind_footprint(module);
 }

@@ -10,6 +10,10 @@ struct {
   }
 } Serial;
 
+inline bool psramFound() { return true; }
+inline unsigned long millis() { return 0; }
+inline void delay(unsigned long) {}
+
 void setup();
 void loop();
 int main() { setup(), loop(); }
