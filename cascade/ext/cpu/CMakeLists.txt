@@ -27,16 +27,13 @@ if(processor MATCHES "^(x86_64|AMD64|amd64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8)
   if(MSVC)
     add_instruction_set(avx2 /arch:AVX2)
     add_instruction_set(avx512 /arch:AVX512)
-    add_instruction_set(avx512vnni /arch:AVX512 $<$<CXX_COMPILER_ID:Clang>:-mavx512vnni>)
   else()
     # On x86 GCC orders instructions only after assigning registers, which LBP's loop runs out of.
     set(scheduling "$<$<CXX_COMPILER_ID:GNU>:-fschedule-insns;-fsched-pressure>")
     add_instruction_set(avx2 -mavx2 -mbmi -mbmi2 "${scheduling}")
     # GCC 12 warns of the undefined vectors inside its own AVX-512 intrinsics.
-    set(avx512 -mavx512f -mavx512bw -mbmi -mbmi2 "${scheduling}"
+    add_instruction_set(avx512 -mavx512f -mavx512bw -mbmi -mbmi2 "${scheduling}"
       "$<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized;-Wno-maybe-uninitialized>")
-    add_instruction_set(avx512 ${avx512})
-    add_instruction_set(avx512vnni ${avx512} -mavx512vnni)
   endif()
 elseif(processor MATCHES "^(aarch64|arm64)$" AND CMAKE_SIZEOF_VOID_P EQUAL 8 AND NOT MSVC)
   target_compile_definitions(_cpu PRIVATE CASCADE_ARM64)

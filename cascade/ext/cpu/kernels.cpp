@@ -14,10 +14,9 @@ namespace cascade {
 #ifdef CASCADE_X86
 namespace {
 
-constexpr uint32_t kXgetbv = 1 << 27;                 // in ecx of leaf 1
-constexpr uint32_t kAvx2 = 1 << 3 | 1 << 5 | 1 << 8;  // BMI1, AVX2 and BMI2, of leaf 7
+constexpr uint32_t kXgetbv = 1 << 27;                               // in ecx of leaf 1
+constexpr uint32_t kAvx2 = 1 << 3 | 1 << 5 | 1 << 8;                // BMI1, AVX2 and BMI2, of leaf 7
 constexpr uint32_t kAvx512 = 1 << 16 | 1 << 17 | 1 << 30 | 1u << 31;  // F, DQ, BW and VL
-constexpr uint32_t kVnni = 1 << 11;                                   // in ecx of leaf 7
 constexpr uint32_t kYmmRegisters = 0x06, kZmmRegisters = 0xe6;
 
 struct Answer {
@@ -58,10 +57,7 @@ std::vector<const Kernels*> usable_kernels() {
   std::vector<const Kernels*> usable{&baseline::kKernels};
 #if defined(CASCADE_X86)
   if (can_run(kAvx2, kYmmRegisters)) usable.push_back(&avx2::kKernels);
-  if (can_run(kAvx2 | kAvx512, kZmmRegisters)) {
-    usable.push_back(&avx512::kKernels);
-    if (cpuid(7).ecx & kVnni) usable.push_back(&avx512vnni::kKernels);
-  }
+  if (can_run(kAvx2 | kAvx512, kZmmRegisters)) usable.push_back(&avx512::kKernels);
 #elif defined(CASCADE_ARM64)
   usable.push_back(&neon::kKernels);
 #endif

@@ -165,9 +165,6 @@ extern const Kernels kKernels;
 namespace avx512 {
 extern const Kernels kKernels;
 }
-namespace avx512vnni {
-extern const Kernels kKernels;
-}
 namespace neon {
 extern const Kernels kKernels;
 }

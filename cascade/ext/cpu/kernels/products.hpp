@@ -80,72 +80,53 @@ CASCADE_INLINE I32 in_order(I32 sum) {
   return sum;
 }
 
-template <bool kBytes>
-CASCADE_INLINE I32 add_dot(I32 sum, I32 a, I32 b) {
-#ifdef CASCADE_SIMD_VNNI
-  return {kBytes ? _mm512_dpbusd_epi32(sum.v, a.v, b.v) : _mm512_dpwssd_epi32(sum.v, a.v, b.v)};
-#else
-  return in_order(sum + (kBytes ? dot_bytes : dot_shorts)(a, b));
-#endif
-}
-
-// A tile has kRows rows and kBlocks blocks of columns.
-template <bool kBytes, int kRows, int kBlocks>
+template <bool kBytes, int kRows>
 CASCADE_INLINE void multiply_tile(const Product& p, int row) {
-  constexpr int kWide = kBlocks * kVectors;
   const uint8_t* starts[kRows];
   for (int i = 0; i < kRows; ++i) starts[i] = p.left + p.rows[row + i];
   const ptrdiff_t n_columns = p.n_columns;
-  for (int column = 0; column < n_columns; column += kBlocks * kBlock) {
-    I32 sums[kRows][kWide];
+  for (int column = 0; column < n_columns; column += kBlock) {
+    I32 sums[kRows][kVectors];
     for (int i = 0; i < kRows; ++i)
-      for (int v = 0; v < kWide; ++v) sums[i][v] = I32::splat(0);
+      for (int v = 0; v < kVectors; ++v) sums[i][v] = I32::splat(0);
     const int32_t *right = p.right + column, *term = p.terms, *const end = term + p.n_terms;
     do {
       const ptrdiff_t offset = *term;
-      I32 columns[kWide];
-      for (int v = 0; v < kWide; ++v) columns[v] = I32::load(right + v * I32::lanes);
+      I32 columns[kVectors];
+      for (int v = 0; v < kVectors; ++v) columns[v] = I32::load(right + v * I32::lanes);
       for (int i = 0; i < kRows; ++i) {
         int32_t word;
         std::memcpy(&word, starts[i] + offset, 4);
         const I32 left = I32::splat(word);
-        for (int v = 0; v < kWide; ++v) sums[i][v] = add_dot<kBytes>(sums[i][v], left, columns[v]);
+        for (int v = 0; v < kVectors; ++v)
+          sums[i][v] = in_order(sums[i][v] + (kBytes ? dot_bytes : dot_shorts)(left, columns[v]));
       }
       right += n_columns;
     } while (++term < end);
     int32_t* const result = p.result + column;
     if (const int32_t* const offsets = p.result_rows) {
       for (int i = 0; i < kRows; ++i)
-        for (int v = 0; v < kWide; ++v) {
+        for (int v = 0; v < kVectors; ++v) {
           int32_t* const to = result + offsets[row + i] + v * I32::lanes;
           (sums[i][v] + I32::load(to)).store(to);
         }
     } else {
       for (int i = 0; i < kRows; ++i)
-        for (int v = 0; v < kWide; ++v)
+        for (int v = 0; v < kVectors; ++v)
           sums[i][v].store(result + (row + i) * n_columns + v * I32::lanes);
     }
   }
 }
 
-template <bool kBytes, int kBlocks>
-CASCADE_NOINLINE void multiply_rows(const Product& product) {
+template <bool kBytes>
+CASCADE_NOINLINE void multiply(const Product& product) {
   const Product p = product;  // a copy that the stores cannot change
   constexpr int kRows = kTileRows - (kBytes && kTileRows == 6);  // bytes need one more register
   int row = 0;
-  for (; row + kRows <= p.n_rows; row += kRows) multiply_tile<kBytes, kRows, kBlocks>(p, row);
-  if (kRows > 4 && row + 4 <= p.n_rows) multiply_tile<kBytes, 4, kBlocks>(p, row), row += 4;
-  for (; row + 2 <= p.n_rows; row += 2) multiply_tile<kBytes, 2, kBlocks>(p, row);
-  if (row < p.n_rows) multiply_tile<kBytes, 1, kBlocks>(p, row);
-}
-
-template <bool kBytes>
-void multiply(const Product& product) {
-#ifdef CASCADE_SIMD_AVX512  // it has the registers for wider tiles
-  if (product.n_columns % (2 * kBlock) == 0) return multiply_rows<kBytes, 2>(product);
-  if (product.n_columns % (3 * kBlock) == 0) return multiply_rows<kBytes, 3>(product);
-#endif
-  multiply_rows<kBytes, 1>(product);
+  for (; row + kRows <= p.n_rows; row += kRows) multiply_tile<kBytes, kRows>(p, row);
+  if (kRows > 4 && row + 4 <= p.n_rows) multiply_tile<kBytes, 4>(p, row), row += 4;
+  for (; row + 2 <= p.n_rows; row += 2) multiply_tile<kBytes, 2>(p, row);
+  if (row < p.n_rows) multiply_tile<kBytes, 1>(p, row);
 }
 
 // Each sum is taken in order within one lane, so that all instruction sets round it alike.

@@ -11,7 +11,7 @@
 #define CASCADE_SHUFFLES
 #define CASCADE_PACKING
 
-namespace cascade::CASCADE_ISA {
+namespace cascade::avx512 {
 
 template <class T>
 struct Integers {
@@ -173,4 +173,4 @@ inline void zip(I32 a, I32 b, I32& low, I32& high) {
   low = {_mm512_unpacklo_epi32(a.v, b.v)}, high = {_mm512_unpackhi_epi32(a.v, b.v)};
 }
 
-}  // namespace cascade::CASCADE_ISA
+}  // namespace cascade::avx512
