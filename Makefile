@@ -75,4 +75,4 @@ build/oldest/installed: $(NATIVE)
 		--config-settings=cmake.build-type=None -e .
 	touch $@
 
-include gpu.mk js.mk
+include cross.mk gpu.mk js.mk

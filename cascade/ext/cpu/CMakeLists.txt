@@ -4,6 +4,7 @@ nanobind_add_module(_cpu NB_STATIC NB_SUPPRESS_WARNINGS NOMINSIZE
   networks/trainer.cpp samples.cpp scan.cpp scan_plan.cpp screen.cpp shrink.cpp tracking.cpp
   weights.cpp footprint.cpp)
 target_link_libraries(_cpu PRIVATE cascade_flags)
+target_include_directories(_cpu PRIVATE ../../export/runtime)
 install(TARGETS _cpu LIBRARY DESTINATION cascade)
 
 # Add the sets from the oldest up: of an inline function that several objects hold, the linker
