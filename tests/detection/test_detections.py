@@ -87,7 +87,7 @@ def test_a_selection_keeps_each_box_with_its_score_label_and_id(which, rows):
         "frames(['a.jpg'])",
         "load(3)",
         "load(BUNDLED).save(None)",
-        "export(None, 'a.xml')",
+        "export(3, 'a.xml')",
         "export(BUNDLED, 3)",
         "nms([[0, 0, 1, 1, 1]], 0.5)",
         "nms(np.ones((1, 5)), '0.5')",

@@ -17,7 +17,7 @@ def stage(backend, kind, rules, contrast, n_rows, slot):
     return booster, booster.fill(rows, slot), np.arange(n_rows, dtype=np.int32)
 
 
-@pytest.mark.parametrize(("kind", "n_bins"), [("lbp", 256), ("haar", 64)])
+@pytest.mark.parametrize(("kind", "n_bins"), [("lbp", 256), ("haar", 32)])
 @pytest.mark.parametrize("n_rows", [8, 21, 131])
 def test_kept_sums_stay_within_their_stated_drift(backend, n_rows, kind, n_bins):
     rules = BoostRules("gentle", False, 0.98, 1, 0, 1)
