@@ -126,9 +126,10 @@ def collect_ahead(results: Iterable[Result]) -> Iterator[list[Result]]:
 class Branch(Generic[Item]):
     """One of `branches`. Its length is a guess, by which a detector chooses its device."""
 
-    def __init__(self, source: Iterator[Item], all_of_them: list["Branch[Item]"], length: int):
-        self._source, self._all, self._length = source, all_of_them, length
-        self._unread: deque[Item | Exception] = deque()
+    def __init__(
+        self, source: Iterator[Item], unread: list[deque[Item | Exception]], index: int, length: int
+    ):
+        self._source, self._unread, self._index, self._length = source, unread, index, length
 
     def __length_hint__(self) -> int:
         return self._length
@@ -137,23 +138,26 @@ class Branch(Generic[Item]):
         return self
 
     def __next__(self) -> Item:
-        item: Item | Exception
-        if not self._unread:
+        mine = self._unread[self._index]
+        if not mine:
             try:
                 item = next(self._source)
-            except Exception as error:  # the end too
-                item = error
-            for branch in self._all:
-                branch._unread.append(item)
-        item = self._unread.popleft()
-        if isinstance(item, Exception):
-            raise item
-        return item
+            except StopIteration:
+                raise
+            except Exception as error:
+                for unread in self._unread:
+                    unread.append(error)
+            else:
+                for unread in self._unread:
+                    unread.append(item)
+        first = mine.popleft()
+        if isinstance(first, Exception):
+            raise first
+        return first
 
 
 def branches(items: Iterable[Item], count: int, length: int) -> list[Branch[Item]]:
     """As `itertools.tee`, which keeps dozens of items alive and gives an error to one branch."""
     source = iter(items)
-    made: list[Branch[Item]] = []
-    made += [Branch(source, made, length) for _ in range(count)]
-    return made
+    unread: list[deque[Item | Exception]] = [deque() for _ in range(count)]
+    return [Branch(source, unread, index, length) for index in range(count)]
