@@ -87,6 +87,24 @@ class Scanner:
     ) -> Scanning: ...
     def classify(self, patches: Pixels, /) -> tuple[_Ints, _Scores]: ...
 
+class Candidates:
+    """Of a batch of frames."""
+
+    def __init__(self, stream: Stream, by_frame: Sequence[_Ints], /) -> None: ...
+
+class Proposer:
+    def __init__(
+        self, stream: Stream, layers: Sequence[tuple[Any, ...]], channels: int, least_odds: int, /
+    ) -> None: ...
+    def propose(self, frames: Sequence[Pixels], sizes: Sequence[_Size], /) -> Candidates:
+        """Each frame has its own least and largest size of an object."""
+
+class Refiner:
+    def __init__(
+        self, stream: Stream, layers: Sequence[tuple[Any, ...]], **settings: int
+    ) -> None: ...
+    def refine(self, frames: Sequence[Pixels], candidates: Candidates, /) -> list[_Ints]: ...
+
 class Block: ...
 
 class Booster:

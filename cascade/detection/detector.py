@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from cascade.backends import falling_back, gpu_of, open_backend
+from cascade.backends import choose_device, falling_back, gpu_of, open_backend
 from cascade.backends.protocol import DeviceError
 from cascade.detection.detections import Detections
-from cascade.detection.finders import Finder, Item, Outcome, finder_for
+from cascade.detection.finders import CpuNetworkFinder, Finder, Item, Outcome, StumpFinder
 from cascade.detection.parts import are_parts
 from cascade.detection.scan import ASSUMED_FRAMES, clip
 from cascade.detection.search import Merge, Search
@@ -32,6 +32,17 @@ from cascade.progress import warn_only
 from cascade.units import Size, parse_size
 
 MOST_ENLARGEMENT = 8
+
+
+def finder_for(search: Search, device: str) -> Finder:
+    """ "auto" keeps networks on the CPU, since nobody has measured when a GPU repays them."""
+    if not search.model.refiner:
+        return StumpFinder(search, device)
+    if choose_device(device) == "cpu":
+        return CpuNetworkFinder(search, device)
+    from cascade.detection.gpu_finder import GpuNetworkFinder
+
+    return GpuNetworkFinder(search, device)
 
 
 class Detector:
@@ -213,8 +224,6 @@ class Detector:
         from cascade.backends.trial import try_out
         from cascade.detection.trial import checks_for_tensors
 
-        if self.refines:
-            return None
         if self.options["device"] != "auto":
             return self._finder if self.device == gpu else None
         if gpu not in self._tensor_finders:

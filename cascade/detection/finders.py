@@ -35,6 +35,10 @@ class Outcome(Record, Generic[Item]):
     collector: HitCollector | None = None  # if the stumps propose
     found: Detections = dataclasses.field(init=False)
 
+    def collect(self, collector: HitCollector) -> None:
+        """Makes the scan hand its hits to that collector."""
+        self.collector, self.pixels, self.take = collector, collector.pixels, collector.take
+
 
 class Finder(ABC):
     """Its boxes are in the enlarged image, and not yet clipped or cut at a threshold."""
@@ -65,6 +69,12 @@ class Finder(ABC):
 
     def _view(self, image: Image) -> View:
         return self.search.view_on_host(image)
+
+    def _object_sizes(self, outcome: Outcome[Item]) -> tuple[int, int]:
+        """The least and the largest that the proposer looks for."""
+        assert self.search.model.proposer
+        least, largest = self.search.sizes.for_proposer(self.search.model.proposer, outcome.size)
+        return least, min(largest, max(outcome.seen.shape[:2]))
 
     @abstractmethod
     def _fill(
@@ -138,20 +148,14 @@ class CpuNetworkFinder(Finder):
         if not outcome.error:
             outcome.seen = outcome.seen if alone else outcome.seen.copy()  # its source may reuse it
             reach = self._refiner.refiner.reach
-            outcome.collector = HitCollector(outcome.pixels, self.search.model, reach)
-            outcome.pixels, outcome.take = outcome.collector.pixels, outcome.collector.take
+            outcome.collect(HitCollector(outcome.pixels, self.search.model, reach))
         return outcome
 
     def _candidates(self, outcome: Outcome[Item]) -> NDArray[np.int32]:
         if outcome.collector:
             return outcome.collector.candidates()
         assert self._proposer
-        sizes = self.search.sizes.for_proposer(self._proposer.proposer, outcome.size)
-        return self._proposer.candidates(outcome.seen, *sizes)
-
-
-def finder_for(search: Search, device: str) -> Finder:
-    return (CpuNetworkFinder if search.model.refiner else StumpFinder)(search, device)
+        return self._proposer.candidates(outcome.seen, *self._object_sizes(outcome))
 
 
 def without_margin(boxes: NDArray[np.int32], model: Cascade) -> NDArray[np.int32]:

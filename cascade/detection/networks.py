@@ -1,6 +1,7 @@
 """Runs a model's networks: the proposer or the first stages give candidates, the refiner judges."""
 
 import dataclasses
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,11 +9,12 @@ from numpy.typing import NDArray
 
 from cascade import _cpu
 from cascade.backends.cpu.backend import select_instruction_set
+from cascade.backends.protocol import Image as DeviceImage
 from cascade.detection.detections import Detections
 from cascade.detection.scan import ScoredBoxes
 from cascade.detection.votes import with_total
 from cascade.media.images import Grey
-from cascade.model.networks import CERTAIN, REFINER_SETTINGS, SUBPIXELS, Proposer, Refiner
+from cascade.model.networks import CERTAIN, SUBPIXELS, Proposer, Refiner
 from cascade.model.value import Cascade
 from cascade.threads import thread_count
 
@@ -30,14 +32,24 @@ def border_for(shape: tuple[int, ...], reach: int) -> int:
     return min(reach, min(shape[:2]) // 4)
 
 
+def padded(grey: Grey, border: int) -> Grey:
+    return np.pad(grey, border, "edge")
+
+
 class HitCollector:
     """Keeps the best of the stumps' hits in each place. Scan its `pixels` for them."""
 
-    def __init__(self, grey: Grey, model: Cascade, reach: int) -> None:
+    def __init__(
+        self,
+        grey: DeviceImage,
+        model: Cascade,
+        reach: int,
+        pad: Callable[[DeviceImage, int], DeviceImage] = padded,
+    ) -> None:
         """Windows may pass the picture's edge by `reach` pixels, which repeat the edge."""
         border = border_for(grey.shape, reach)
         if border:
-            grey = np.pad(grey, border, "edge")
+            grey = pad(grey, border)
         self._grid = _cpu.HitGrid(grey.shape[1], grey.shape[0], model.width, model.height, border)
         self.pixels = grey
 
@@ -81,9 +93,7 @@ class RefinerRun:
     def __init__(self, refiner: Refiner, threads: int | None) -> None:
         select_instruction_set()
         self.refiner, self._threads = refiner, threads
-        names = REFINER_SETTINGS.keys() - {"stages", "reach"}
-        settings = {name: getattr(refiner, name) for name in names}
-        self._native = _cpu.Refiner(refiner.layers, n_classes=len(refiner.classes), **settings)
+        self._native = _cpu.Refiner(refiner.layers, **refiner.settings)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return RefinerRun, (self.refiner, self._threads)

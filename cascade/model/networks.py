@@ -105,6 +105,12 @@ class Refiner(Network):
     support: int = 0  # how much the candidates behind a box count toward its score
 
     @property
+    def settings(self) -> dict[str, int]:
+        """The numbers of a cascade_refiner, by their names there."""
+        names = REFINER_SETTINGS.keys() - {"stages", "reach"}
+        return {name: getattr(self, name) for name in names} | {"n_classes": len(self.classes)}
+
+    @property
     def look_work(self) -> int:
         """The multiplications for one look."""
         work, side = 0, self.side

@@ -9,7 +9,6 @@ import pytest
 import skimage.data
 from host_launcher import HostTensor
 from random_models import generated_picture, random_model, single
-from random_networks import random_refiner
 
 import cascade
 from cascade.backends.cpu.backend import CpuBackend
@@ -159,15 +158,6 @@ def test_frames_in_batches_give_the_boxes_of_single_ones(gpu, monkeypatch):
     found = cascade.Detector(model, "cuda", threshold=0).detect_many(reusing_its_buffer())
     expected = map(cascade.Detector(model, "cpu", threshold=0).detect, frames)
     assert [each.boxes.tolist() for each in found] == [each.boxes.tolist() for each in expected]
-
-
-def test_a_refined_model_gives_the_boxes_of_the_cpu(gpu):
-    model = replace(random_model(0, "lbp"), refiner=random_refiner(0))
-    image = np.dstack([picture(90, 70, kind) for kind in ("noise", "smooth", "blocks")])
-    expected, found = (
-        cascade.Detector(model, d, threshold=0).detect(image) for d in ("cpu", "cuda")
-    )
-    assert len(expected.boxes) and all(map(np.array_equal, found, expected))
 
 
 @pytest.mark.parametrize("options", [{}, {"device": "cpu"}, {"enlarge": 1.5}])

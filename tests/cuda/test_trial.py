@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import host_launcher
@@ -12,6 +13,7 @@ import pytest
 from click.testing import CliRunner
 from host_launcher import HostTensor
 from random_models import generated_picture, random_model
+from random_networks import proposed_face_model, random_refiner
 from tiny_training import trained
 
 import cascade
@@ -24,6 +26,8 @@ from cascade.detection.trial import ALL_CHECKS, checks_for_tensors
 HERE = Path(__file__).parent
 IMAGE = np.dstack([generated_picture(np.random.default_rng(i), 70, 60, "noise") for i in range(4)])
 MODELS = {"lbp": random_model(0, "lbp"), "haar": random_model(0, "haar", tilted=True)}
+MODELS["refined"] = replace(MODELS["lbp"], refiner=random_refiner(reach=4))
+MODELS["proposed"] = proposed_face_model()
 
 
 @pytest.fixture

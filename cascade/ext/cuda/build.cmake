@@ -49,8 +49,9 @@ endif()
 
 set(here ${CMAKE_CURRENT_LIST_DIR})
 add_library(cuda_kernels STATIC EXCLUDE_FROM_ALL
-  ${here}/boost.cu ${here}/device.cu ${here}/frames.cu ${here}/nms.cu ${here}/patches.cu
-  ${here}/pyramid.cu ${here}/samples.cu ${here}/scan.cu ${here}/search.cu)
+  ${here}/boost.cu ${here}/candidates.cu ${here}/device.cu ${here}/frames.cu ${here}/networks.cu
+  ${here}/nms.cu ${here}/patches.cu ${here}/pyramid.cu ${here}/samples.cu ${here}/scan.cu
+  ${here}/search.cu)
 target_include_directories(cuda_kernels PRIVATE ${PROJECT_SOURCE_DIR}/cascade/ext)
 set_target_properties(cuda_kernels PROPERTIES
   CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY Static CUDA_VISIBILITY_PRESET hidden)

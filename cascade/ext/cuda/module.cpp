@@ -6,8 +6,10 @@
 #include <nanobind/stl/vector.h>
 
 #include "common/add_tree.hpp"
+#include "common/layers.hpp"
 #include "cuda/boost.hpp"
 #include "cuda/frames.hpp"
+#include "cuda/networks.hpp"
 #include "cuda/nms.hpp"
 #include "cuda/scan.hpp"
 
@@ -242,6 +244,42 @@ void bind_boost(nb::module_& module) {
       });
 }
 
+void bind_networks(nb::module_& module) {
+  using namespace nb::literals;
+  using Parts = const std::vector<LayerParts>&;
+  nb::class_<Candidates>(module, "Candidates")
+      .def("__init__", [](Candidates* self, const Stream& stream,
+                          const std::vector<Records<cascade_candidate>>& arrays) {
+        std::vector<std::vector<cascade_candidate>> by_frame;
+        for (const auto& array : arrays) by_frame.push_back(candidates_in(array));
+        new (self) Candidates(stream, by_frame);
+      });
+  nb::class_<Proposer>(module, "Proposer")
+      .def("__init__",
+           [](Proposer* self, const Stream& stream, Parts layers, int channels, int least_odds) {
+             new (self) Proposer(stream, layers_of(layers), channels, least_odds);
+           })
+      .def("propose", &Proposer::propose, kNoGil);
+  nb::class_<Refiner>(module, "Refiner")
+      .def(
+          "__init__",
+          [](Refiner* self, const Stream& stream, Parts layers, int side, int channels, int context,
+             int taps, int looks, int overlap, int support, int n_classes) {
+            new (self) Refiner(
+                stream, layers_of(layers),
+                {side, channels, context, taps, looks, overlap, support, n_classes, 0, nullptr});
+          },
+          "stream"_a, "layers"_a, "side"_a, "channels"_a, "context"_a, "taps"_a, "looks"_a,
+          "overlap"_a, "support"_a, "n_classes"_a)
+      .def("refine",
+           [](const Refiner& self, const std::vector<Pixels>& frames, const Candidates& given) {
+             nb::list arrays;
+             for (const auto& boxes : without_gil([&] { return self.refine(frames, given); }))
+               arrays.append(as_array(boxes));
+             return arrays;
+           });
+}
+
 template <class T, class Where>
 using Dets = nb::ndarray<const T, nb::shape<-1, 5>, nb::c_contig, Where>;
 template <class T, class Where>
@@ -309,4 +347,5 @@ NB_MODULE(_cuda, module) {
   bind_frames(stream);
   bind_scan(module);
   bind_boost(module);
+  bind_networks(module);
 }

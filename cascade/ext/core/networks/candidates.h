@@ -114,19 +114,25 @@ CASCADE_FUNCTION void cascade_absorb(cascade_candidate* sorted, int32_t count, i
   one->support = (int32_t)cascade_clamp(weight, 1, (int32_t)1 << 30);
 }
 
+/* Of this candidate and each later one in nearly its place, the worse loses. Until the first look,
+ * a `label` of 1 marks a loser. */
+CASCADE_FUNCTION void cascade_mark_losers(cascade_candidate* sorted, int32_t count,
+                                          int32_t number) {
+  cascade_candidate* one = &sorted[number];
+  const int32_t middle = one->edges[0] + (one->edges[2] - one->edges[0]) / 2;
+  int32_t i;
+  for (i = number + 1; i < count && sorted[i].edges[0] <= middle; ++i)
+    if (cascade_overlap_above(one->edges, sorted[i].edges, CASCADE_SAME_HIT))
+      (sorted[i].odds > one->odds ? one : &sorted[i])->label = 1;
+}
+
 /* Each candidate that has a better one in nearly its place loses, and is absorbed. The result does
  * not depend on the order in which they come. Returns the new count. */
 CASCADE_FUNCTION int32_t cascade_thin(cascade_candidate* candidates, int32_t count) {
-  int32_t n_kept = 0, i, j;
+  int32_t n_kept = 0, i;
   cascade_sort_by_place(candidates, count);
-  for (i = 0; i < count; ++i) candidates[i].label = 0; /* until the first look, 1 marks a loser */
-  for (i = 0; i < count; ++i) {
-    cascade_candidate* one = &candidates[i];
-    const int32_t middle = one->edges[0] + (one->edges[2] - one->edges[0]) / 2;
-    for (j = i + 1; j < count && candidates[j].edges[0] <= middle; ++j)
-      if (cascade_overlap_above(one->edges, candidates[j].edges, CASCADE_SAME_HIT))
-        (candidates[j].odds > one->odds ? one : &candidates[j])->label = 1;
-  }
+  for (i = 0; i < count; ++i) candidates[i].label = 0;
+  for (i = 0; i < count; ++i) cascade_mark_losers(candidates, count, i);
   for (i = 0; i < count; ++i)
     if (!candidates[i].label) cascade_absorb(candidates, count, i);
   for (i = 0; i < count; ++i)

@@ -1,11 +1,5 @@
 // Runs stored networks: the plain C of core/networks, with its two hot loops in vectors and its
 // levels and looks shared among threads.
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
-
-#include <cstring>
-#include <tuple>
-
 #include "cpu/bindings.hpp"
 #include "cpu/parallel.hpp"
 
@@ -13,6 +7,7 @@
 #define CASCADE_CONVOLVE cascade::kernels().networks->convolve
 #include "cpu/networks/kernels.hpp"
 // These expand the macros, so they come last.
+#include "common/layers.hpp"
 #include "core/networks/hit_grid.h"
 #include "core/networks/proposer.h"
 #include "core/networks/refiner.h"
@@ -22,8 +17,6 @@ namespace {
 
 using Pixels = Array<const uint8_t, 3>;  // [y][x][grey, or blue, green and red]
 using Candidates = std::vector<cascade_candidate>;
-// The kernel, stride, weights, biases and scales of a layer.
-using LayerParts = std::tuple<int, int, nb::bytes, std::vector<int32_t>, std::vector<int32_t>>;
 
 cascade_picture picture_of(const Pixels& pixels) {
   const int32_t channels = int32_t(pixels.shape(2)), width = int32_t(pixels.shape(1));
@@ -40,33 +33,14 @@ cascade_picture picture_of(const Pixels& pixels) {
           channels - 1};
 }
 
-auto as_array(const Candidates& candidates) {
-  std::vector<int32_t> words(candidates.size() * kWords<cascade_candidate>);
-  std::copy(candidates.begin(), candidates.end(),
-            reinterpret_cast<cascade_candidate*>(words.data()));
-  return to_numpy(std::move(words), {candidates.size(), size_t(kWords<cascade_candidate>)});
-}
-
-Candidates candidates_in(const Records<cascade_candidate>& array) {
-  return {records<cascade_candidate>(array), records<cascade_candidate>(array) + array.shape(0)};
-}
-
 // A validated network's layers. The hidden ones are in the order that the fast `convolve` reads.
 class Layers {
  public:
-  Layers(std::vector<LayerParts> parts, int channels) : parts_(std::move(parts)) {
+  Layers(std::vector<LayerParts> parts, int channels)
+      : parts_(std::move(parts)), layers_(layers_of(parts_)) {
     packed_.reserve(parts_.size());
-    for (const auto& [kernel, stride, weights, biases, scales] : parts_) {
-      cascade_layer layer{kernel,
-                          stride,
-                          int32_t(biases.size()),
-                          static_cast<const int8_t*>(weights.data()),
-                          biases.data(),
-                          scales.data()};
-      if (layers_.size() + 1 < parts_.size()) pack(layer, channels);
-      layers_.push_back(layer);
-      channels = layer.outputs;
-    }
+    for (size_t i = 0; i + 1 < layers_.size(); channels = layers_[i++].outputs)
+      pack(layers_[i], channels);
   }
   Layers(const Layers&) = delete;
   int32_t size() const { return int32_t(layers_.size()); }
