@@ -133,13 +133,14 @@ class Job:
         return NetworkJob(stumps, self.split, classes, self.options, room)
 
     @contextmanager
-    def networks_beside(self) -> Iterator[None]:
+    def networks_beside(self, progress: Progress) -> Iterator[None]:
         """While the block trains the stumps, half of the threads start on the networks."""
         whole, (_, threads, memory) = self.machine, self.machine
         if threads == 1 or not self.has_scenes:
             yield
             return
         left = (memory or DEFAULT_MEMORY) - self._networks.sheets.n_bytes
+        progress(Note(f"Networks: they start at once, on {threads // 2} of {threads} threads"))
         self.machine = whole._replace(threads=threads - threads // 2, memory=left)
         with self._networks.head_start(threads // 2):
             yield

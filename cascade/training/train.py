@@ -115,7 +115,7 @@ def train(
     # Fit.
     # Networks that are stored may be kept, so only new ones start beside the stumps.
     with (
-        job.networks_beside()
+        job.networks_beside(progress)
         if refine and not (checkpoints and checkpoints.refined)
         else nullcontext()
     ):

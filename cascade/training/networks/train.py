@@ -38,6 +38,9 @@ SUPPORT_OF_STUMPS, LOOKS_AFTER_STUMPS = 0.5, 2  # their candidates fit less well
 CANDIDATE_WORK = 60e9
 LEAST_PASTED, PASTED_PER_SCENE = 2000, 16
 AMPLE_OBJECTS = 120  # fewer get fewer steps, down to a half
+# In busy scenes the refiner has far more to learn. Beyond this many candidates, it takes a further
+# step for every two, up to twice its usual steps or this limit.
+USUAL_CANDIDATES, MOST_FURTHER_STEPS = 2000, 2600
 USUAL_TURN = 14  # the option's value for which the recipes are written
 
 
@@ -171,7 +174,9 @@ class NetworkJob:
             (proposer,) = self._proposer
             candidates = self._candidates(dense_candidates(proposer, threads))
 
-        descent = self._descent(REFINER, self._options.refiner_steps, Use.REFINER, candidates)
+        steps = self._options.refiner_steps
+        steps += min(max(len(candidates) - USUAL_CANDIDATES, 0) // 2, 2 * steps, MOST_FURTHER_STEPS)
+        descent = self._descent(REFINER, steps, Use.REFINER, candidates)
         for step in self._descend(descent):
             progress(step)
         refiner = refiner_of(descent, self._classes, trial.proposer if trial else None)
