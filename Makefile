@@ -9,8 +9,8 @@ NEWEST_PYTHON ?= $(shell PATH="$(CURDIR)/build/python/bin:$$PATH" command -v pyt
 
 # Trains on samples/ and draws what it finds in a picture that it has not seen.
 demo: $(VENV)/installed
-	$(BIN)/cascade train --pos samples/pos --neg samples/neg --config fast
-	$(BIN)/cascade detect samples/test.jpg --draw out
+	$(BIN)/cascade train --pos samples/coins
+	$(BIN)/cascade detect samples/coins.jpg --draw out
 
 test: lint build/opencv5 newest
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"

@@ -13,7 +13,7 @@ SAMPLES = Path(__file__).parents[2] / "samples"
 ASTRONAUT = (177, 66, 100, 110)  # model-labelled
 
 
-def test_the_demo_finds_the_astronaut(run, tmp_path):
+def test_a_model_from_the_sample_crops_finds_the_astronaut(run, tmp_path):
     result = run("train", "--pos", SAMPLES / "pos", "--neg", SAMPLES / "neg", "--config", "fast")
     assert result.stdout.startswith("Wrote cascade.xml")
     for fact in ("Window: 24x24", "Device: cpu", "Hit rate", "Stopped after"):
