@@ -2,8 +2,9 @@
 
     python benchmarks/gpu.py [--data DIR] [--threads 2] [--tiny]
 
-With --data it trains on the faces there, and otherwise on drawn ones. It fails without a GPU, and
-when the devices give different results. The GPU's start-up is timed apart from the rest.
+With --data it trains on the faces and cows there, and otherwise on drawn faces and the sample coins.
+It fails without a GPU, and when the devices give different results. The GPU's start-up is timed
+apart from the rest.
 """
 
 import argparse
@@ -108,14 +109,26 @@ def time_detection(model: cascade.Cascade, frame: Grey, threads: int, least: flo
 
 
 def time_batches(model: cascade.Cascade, frame: Grey, threads: int, least: float) -> None:
-    frames = [frame[:480, :640].copy()] * (200 if least else 2)
+    frames = [frame.copy()] * (200 if least else 2)
 
     def seconds_on(device: str) -> float:
         detector = cascade.Detector(model, device, threads)
         return median_seconds(lambda: list(detector.detect_many(frames)), least) / len(frames)
 
-    task = f"Batches of {frames[0].shape[1]}x{frames[0].shape[0]}, a frame"
+    kind = "networks" if model.refiner else "stumps"
+    task = f"Batches of {frame.shape[1]}x{frame.shape[0]} with {kind}, a frame"
     report(task, seconds_on("cuda"), f"CPU, {threads} threads", seconds_on("cpu"))
+
+
+def time_networks(data: Path | None, threads: int, tiny: bool, least: float) -> None:
+    scenes = data / "cows/train" if data else Path(__file__).parents[1] / "samples/coins"
+    steps = {"proposer_steps": 10, "refiner_steps": 10, "hold_out": 0}
+    options: dict[str, Any] = TINY_TRAINING | steps if tiny else {}
+    model = cascade.train(scenes, device="cpu", threads=threads, **options)
+    frame = next(iter(cascade.frames(scenes)))
+    frame = frame[:48, :64] if tiny else frame
+    time_detection(model, frame, threads, least)
+    time_batches(model, frame, threads, least)
 
 
 def time_nms(count: int, least: float) -> None:
@@ -139,7 +152,7 @@ def time_nms(count: int, least: float) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--data", type=Path, help="the folder that holds faces/")
+    parser.add_argument("--data", type=Path, help="the folder that holds faces/ and cows/")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--tiny", action="store_true", help="only show that all of it runs")
     options = parser.parse_args()
@@ -155,7 +168,8 @@ def main() -> None:
     with warnings.catch_warnings(action="ignore", category=cascade.CascadeWarning):
         model = time_training(positives, backgrounds, options.threads, options.tiny)
         time_detection(model, frame, options.threads, least_seconds)
-        time_batches(model, frame, options.threads, least_seconds)
+        time_batches(model, frame[:480, :640], options.threads, least_seconds)
+        time_networks(options.data, options.threads, options.tiny, least_seconds)
     if find_spec("torch") and import_module("torch").cuda.is_available():
         for count in (100,) if options.tiny else (1000, 10_000, 100_000):
             time_nms(count, least_seconds)

@@ -197,7 +197,8 @@ def main():
     cascade.set_num_threads(arguments.threads)
     if arguments.to_header:
         with tempfile.TemporaryDirectory() as folder:
-            return to_header(arguments.data, arguments.seed, Path(folder))
+            to_header(arguments.data, arguments.seed, Path(folder))
+        return
     for name in arguments.sets:
         began = time.process_time()
         with tempfile.TemporaryDirectory() as folder:

@@ -29,6 +29,7 @@ class Trained(NamedTuple):
     run: Finished
     model: Path
     acceptance: float  # the last that the trainer measured
+    flags: tuple[object, ...] = ()  # of opencv_traincascade
 
     def __str__(self) -> str:
         stages = cascade.load(self.model).stages
@@ -121,7 +122,6 @@ def train_peer(
         work,
     )
     flags = {
-        "-data": ".",
         "-vec": "pos.vec",
         "-bg": "neg.txt",
         "-featureType": feature.upper(),
@@ -133,8 +133,15 @@ def train_peer(
         "-precalcValBufSize": 4096,
         "-precalcIdxBufSize": 4096,
     }
-    finished = run_with_memory(
-        [programs / "opencv_traincascade", *(word for pair in flags.items() for word in pair)], work
-    )
+    words = tuple(word for pair in flags.items() for word in pair)
+    return _traincascade(programs, words, work, work)
+
+
+def train_stand_in(peer: Trained, output: Path) -> Trained:
+    return _traincascade(Path(sys.executable).parent, peer.flags, peer.model.parent, output)
+
+
+def _traincascade(programs: Path, flags: tuple[object, ...], work: Path, output: Path) -> Trained:
+    finished = run_with_memory([programs / "opencv_traincascade", "-data", output, *flags], work)
     acceptance = re.findall(r"acceptanceRatio +[1-9]\d* : (\S+)", finished.output)[-1]
-    return Trained(finished, work / "cascade.xml", float(acceptance))
+    return Trained(finished, output / "cascade.xml", float(acceptance), flags)

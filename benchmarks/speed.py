@@ -20,13 +20,13 @@ import numpy as np
 import simplejpeg
 from nms import clustered_boxes
 from numpy.typing import NDArray
-from processes import CASCADE, Trained, in_turns, run, train_ours, train_peer
+from processes import CASCADE, Trained, in_turns, run, train_ours, train_peer, train_stand_in
 from sets import DataSet, data_set
 from table import Row, record
 
 import cascade
 from cascade import _cpu
-from cascade.backends.cpu import backend as cpu_backend
+from cascade.backends.cpu import backend as cpu
 from cascade.data.inputs import read_inputs
 from cascade.evaluation.evaluate import evaluate
 from cascade.progress import ignore
@@ -35,6 +35,7 @@ from cascade.training.options import resolve
 
 THREADS = 2
 SAME_MISS = 0.02
+SHORT_STAGES = 10
 STOCK = Path(os.environ.get("OPENCV_DATA", "/usr/share/opencv4"))
 STOCK_MODELS = (
     "lbpcascades/lbpcascade_frontalface",
@@ -70,6 +71,11 @@ def training(
         notes += ", **which is not the same work**"
     seconds = statistics.mean(trained.run.seconds for trained in runs)
     yield Row(f"Train, {name}", "opencv_traincascade", peer.run.seconds, seconds, notes)
+    if stages == SHORT_STAGES:
+        runs = [train_stand_in(peer, work / f"stand-in{number}") for number in range(3)]
+        seconds = statistics.mean(trained.run.seconds for trained in runs)
+        notes = f"With its flags and files: {runs[0]}, mean miss {miss(runs[0]):.3f}"
+        yield Row(f"Train, {name}, the stand-in", "opencv_traincascade", peer.run.seconds, seconds, notes)
 
 
 def photographs(faces: DataSet, size: tuple[int, int], count: int) -> list[NDArray[np.uint8]]:
@@ -155,7 +161,8 @@ def threads(faces: DataSet, _: Path) -> Iterator[Row]:
 
 def serial(faces: DataSet, _: Path) -> Iterator[Row]:
     """Work is parallel in the native pool, and in the calls that Python's threads make at once."""
-    train, spent = cascade.train, []
+    screws = faces.truth.parents[2] / "screws/train/info.txt"
+    spent: list[float] = []
 
     def timed(call: Callable[..., object], *arguments: object) -> object:
         began = time.thread_time()
@@ -163,22 +170,18 @@ def serial(faces: DataSet, _: Path) -> Iterator[Row]:
         spent.append(time.thread_time() - began)
         return result
 
-    with ExitStack() as stack:
-        decoders = (cv2, "imdecode"), (simplejpeg, "decode_jpeg")
-        for module, name in (_cpu, "read_files"), *decoders, (cpu_backend, "oriented"):
-            stack.enter_context(patch.object(module, name, partial(timed, getattr(module, name))))
-        began, in_pool = time.thread_time(), _cpu.parallel_seconds()
-        train(faces.positives, faces.backgrounds, device="cpu", threads=1)
-        whole, in_pool = time.thread_time() - began, _cpu.parallel_seconds() - in_pool
-    shared = in_pool + sum(spent)
-    notes = f"{1 - shared / whole:.1%} of the run; {1 - in_pool / whole:.1%} is outside the pool"
-    yield Row(
-        "Default preset, outside parallel work",
-        "all of it, on one thread",
-        whole,
-        whole - shared,
-        notes,
-    )
+    train = partial(cascade.train, device="cpu", threads=1, progress=ignore)
+    for name, inputs in ("faces", (faces.positives, faces.backgrounds)), ("screws", (screws,)):
+        spent.clear()
+        with ExitStack() as stack:
+            for owner, call in (cv2, "imdecode"), (simplejpeg, "decode_jpeg"), (cpu, "oriented"):
+                stack.enter_context(patch.object(owner, call, partial(timed, getattr(owner, call))))
+            began, in_pool = time.thread_time(), _cpu.parallel_seconds()
+            train(*inputs)
+            whole, in_pool = time.thread_time() - began, _cpu.parallel_seconds() - in_pool
+        alone = whole - in_pool - sum(spent)
+        work, notes = f"Outside parallel work: {name}", f"{alone / whole:.1%} of a default run"
+        yield Row(work, "all of it, on one thread", whole, alone, notes)
 
 
 def growth(faces: DataSet, _: Path) -> Iterator[Row]:
@@ -246,7 +249,7 @@ def start(faces: DataSet, work: Path) -> Iterator[Row]:
 
 
 PARTS = {
-    "short": partial(training, "LBP, 10 stages", "lbp", (3000, 3000), 10),
+    "short": partial(training, "LBP, 10 stages", "lbp", (3000, 3000), SHORT_STAGES),
     "long": partial(training, "LBP, 15 stages", "lbp", (3000, 3000), 15),
     "haar": partial(training, "Haar, 8 stages", "haar", (2000, 2000), 8),
     "small-haar": partial(training, "Haar, small", "haar ALL", (350, 700), 12),

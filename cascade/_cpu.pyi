@@ -23,6 +23,7 @@ def parallel_seconds() -> float:
     """The processor time that calling threads have spent on work that threads can share."""
 
 def kept_sum_words(haar: bool, /) -> int: ...
+
 class Model:
     def __init__(
         self,

@@ -16,10 +16,10 @@ from cascade.backends import open_backend
 from cascade.backends.tiles import Tiles
 from cascade.boxes import Box, overlaps
 from cascade.data.scene import Scene
-from cascade.detection.channel import scanned_pixels
 from cascade.detection.finders import without_margin
 from cascade.detection.networks import ProposerRun, distinct_edges
 from cascade.detection.scales import Pyramid, pyramid
+from cascade.detection.search import Search
 from cascade.detection.sizes import Sizes
 from cascade.evaluation.result import Measurements
 from cascade.evaluation.sweeps import window_range
@@ -53,9 +53,13 @@ class _Tracer:
         self._random = np.random.default_rng(0)
 
     def open(self, scene: Scene) -> tuple[Grey, Pyramid]:
-        grey = scanned_pixels(scene.decoded(self.model.channel is not None), self.model)
-        size, sizes = (grey.shape[1], grey.shape[0]), window_range(self.model, self.method)
-        return grey, pyramid(self._window, size, self.method.scale_factor, *sizes, 1)
+        """The pixels and the windows that were scanned."""
+        model, method = self.model, self.method
+        search = Search(model, Sizes(model, method.min_size, method.max_size, method.enlarge))
+        grey = search.view_on_host(scene.colour() if model.channel else scene.grey()).scanned
+        is_ours = method.merge == "nms"
+        sizes = search.scales(scene.size)[1:] if is_ours else window_range(model, method)
+        return grey, pyramid(self._window, grey.shape[1::-1], method.scale_factor, *sizes, 1)
 
     def _stages_passed(self, grey: Grey, levels: Pyramid, windows: _Windows) -> NDArray[np.int32]:
         tile, position = windows
@@ -70,7 +74,8 @@ class _Tracer:
     ) -> NDArray[np.int64]:
         """How many windows whose centre is on nothing labelled pass 0, 1, 2 ... stages."""
         boxes = levels.boxes(*windows)
-        centres, free = boxes[:, :2] + boxes[:, 2:] // 2, np.ones(len(boxes), bool)
+        centres = (boxes[:, :2] + boxes[:, 2:] // 2) / self.method.enlarge
+        free = np.ones(len(boxes), bool)
         for box in (*scene.objects, *scene.ignored):
             free &= ((centres < box[:2]) | (centres >= np.add(box[:2], box[2:]))).any(axis=1)
         passed = self._stages_passed(grey, levels, (windows[0][free], windows[1][free]))
@@ -101,6 +106,8 @@ class _Tracer:
     def _windows_on(self, box: Box, levels: Pyramid) -> _Windows:
         """Those of the scan that would find the object."""
         tiles, iou = levels.tiles, self.method.iou
+        x, y, w, h = (round(value * self.method.enlarge) for value in box)
+        box = x, y, w, h
         found = [(np.empty(0, np.int64), np.empty((0, 2), np.int32))]
         ratios = levels.sizes.prod(axis=1, dtype=np.int64) / (box[2] * box[3])
         for tile in np.flatnonzero((ratios >= iou) & (ratios <= 2.2 / iou)):  # 2.2 for a margin

@@ -240,3 +240,12 @@ def test_the_command_measures_a_named_split_and_enlarges_small_objects(run, tmp_
     assert [json.loads(each.stdout)["average_precision"] for each in (plain, enlarged)] == [0, 1]
     assert "has no val split" in run(*command, "--split", "val", status=1).stderr
     assert "cv2 does not" in run(*command, "--merge", "group", "--enlarge", 2, status=2).stderr
+
+
+def test_a_miss_is_traced_in_the_enlarged_picture():
+    scenes = [(np.full((30, 40), 90, np.uint8), [(15, 12, 6, 6)])]
+    model = Path(__file__).parents[1] / "release/model.xml"
+    plain, enlarged = (
+        stage_effects(cascade.evaluate(model, scenes, enlarge=by), lambda _: None) for by in (1, 4)
+    )
+    assert plain.lost_at == [NO_WINDOW] and enlarged.lost_at[0] >= 0
