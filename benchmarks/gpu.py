@@ -2,9 +2,9 @@
 
     python benchmarks/gpu.py [--data DIR] [--threads 2] [--tiny]
 
-With --data it trains on the faces and cows there, and otherwise on drawn faces and the sample coins.
-It fails without a GPU, and when the devices give different results. The GPU's start-up is timed
-apart from the rest.
+With --data it trains on the faces and cows there, and otherwise on drawn faces and the sample
+coins. It fails without a GPU, and when the devices give different results. The start of the GPU is
+timed apart from the rest.
 """
 
 import argparse

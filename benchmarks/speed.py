@@ -75,7 +75,9 @@ def training(
         runs = [train_stand_in(peer, work / f"stand-in{number}") for number in range(3)]
         seconds = statistics.mean(trained.run.seconds for trained in runs)
         notes = f"With its flags and files: {runs[0]}, mean miss {miss(runs[0]):.3f}"
-        yield Row(f"Train, {name}, the stand-in", "opencv_traincascade", peer.run.seconds, seconds, notes)
+        yield Row(
+            f"Train, {name}, the stand-in", "opencv_traincascade", peer.run.seconds, seconds, notes
+        )
 
 
 def photographs(faces: DataSet, size: tuple[int, int], count: int) -> list[NDArray[np.uint8]]:

@@ -41,7 +41,8 @@ def _nms(dtype: str, backend: Backend) -> object:
 
 def _layers(*shapes: tuple[int, int, int, int]) -> tuple[Layer, ...]:
     """Each has a kernel, a stride, inputs and outputs. The last one moves boxes only a little."""
-    random, layers = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    layers: list[Layer] = []
     for kernel, stride, inputs, outputs in shapes:
         weights = random.integers(-99, 100, (outputs, kernel * kernel * inputs), np.int8)
         biases = tuple((2000 - 40 * weights.sum(axis=1)).tolist())
