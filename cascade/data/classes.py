@@ -59,7 +59,8 @@ class ClassChoice:
         own = (image for image in labelled.images if labelled.split in ("", image.split))
         boxes = (a for image in own for a in image.annotations or ())
         n_spelt = Counter(a.label for a in boxes if a.label or not a.ignored)
-        spelt = {class_key(n): n.strip() for n in (*sorted(n_spelt), *labelled.names.values())}
+        names = (*sorted(n_spelt), *labelled.names.values())
+        spelt = {class_key(n): unicodedata.normalize("NFC", n.strip()) for n in names}
         n_boxes: Counter[str] = Counter()
         for name in sorted(n_spelt):
             n_boxes[class_key(name)] += n_spelt[name]

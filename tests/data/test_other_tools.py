@@ -207,11 +207,25 @@ def test_tracks_of_another_video(tmp_path):
     assert_refused(["no image that can be used"], save(tmp_path / "a.xml", track(5, (80, 60))))
 
 
-def test_mot_rows_to_ignore_and_cvats_names(tmp_path):
-    save(write_mot(tmp_path), "1,1,40,30,20,60,1,2,1\n1,2,0,0,9,9,0,1,1\n")
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "1,1,40,30,20,60,1,2,1\n1,2,0,0,9,9,0,1,1\n",
+        "1,1,40,30,20,60,1,2,1,\n,,,,,,,,,\n1,2,0,0,9,9,0,1,1,\n",
+        "1.0,1.0,40.0,30.0,20.0,60.0,1.0,2.0,1.0\n1.0,2.0,0.0,0.0,9.0,9.0,0.0,1.0,1.0\n",
+    ],
+)
+def test_mot_rows_to_ignore_and_cvats_names(rows, tmp_path):
+    save(write_mot(tmp_path), rows)
     save(tmp_path / "gt/labels.txt", "cat\ndog\n")
     (scene,) = read_pictures(tmp_path, progress=print)
     assert (scene.boxes, scene.labels, scene.ignored) == ((BOX,), ("dog",), ((0, 0, 9, 9),))
+
+
+def test_a_class_has_one_spelling_however_its_accent_is_stored(tmp_path):
+    save_images(tmp_path, ["a"])
+    save(tmp_path / "a.csv", "image,label,x,y,width,height\na.png,e\u0301,40,30,20,60\n")
+    assert read_pictures(tmp_path / "a.csv")[0].labels == ("\u00e9",)
 
 
 @pytest.mark.parametrize(("folder", "prefix"), [("Annotations", ""), ("labels", "3fa9c0d1-")])

@@ -22,12 +22,14 @@ def read_mot(path: Path, _: Notices) -> LabelFile:
     named = {n: image.name for n, image in enumerate(images, 1) if not image.stem.isdigit()}
     video, records = None if images else video_in(folder), []
     for number, line in read_lines(path):
+        if not (line := line.rstrip(", ")):
+            continue
         cells = dict(zip(COLUMNS, map(str.strip, line.split(",")), strict=False))
         row = Node(cells, f"{path}, line {number}", FORM)
         (x, y, w, h), frame = row.numbers(*COLUMNS[2:6]), round(row.numbers("frame")[0])
         ignored = "used" in cells and not row.number("used")
         # A row of ten values ends in a place in the world, and has no class.
-        label = "" if ignored or "z" in cells or row.number("class") < 1 else row.word("class")
+        label = "" if ignored or "z" in cells or row.number("class") < 1 else f"{row.number('class'):g}"
         box = (x, y, w, h) if is_cvat else (x - 1, y - 1, w, h)
         boxes = (Annotation(box, row.where, names.get(label, label), ignored),)
         record = Record(row.where, named.get(frame, f"{frame:06}"), boxes)

@@ -47,8 +47,9 @@ def _is_coco(head: str) -> object:
 
 
 JSON, XML, TEXT = (".json",), (".xml",), (".txt",)
+WHOLE, BOX = r"\d+(?:\.0*)?", r"(?:, *[-\d.]+){4}"
 # A detector's rows look the same, but have the id -1 and a score.
-MOT_ROW = r"\A\s*\d+, *(?:\d+(?:, *[-\d.]+){4}|-1(?:, *[-\d.]+){4}, *[01], *\d)"
+MOT_ROW = rf"\A\s*{WHOLE}, *(?:{WHOLE}{BOX}|-1{BOX}, *[01], *\d)"
 # Of several in one folder, the first is read.
 FORMATS = (
     COCO := Format("COCO", JSON, _is_coco, read_coco),
