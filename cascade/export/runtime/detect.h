@@ -49,7 +49,7 @@ CASCADE_RARE CASCADE_APART size_t cascade_plan(cascade_job* job, const cascade_c
   job->threshold = options->threshold == 0 ? model->threshold : options->threshold;
   job->keep_parts = options->keep_parts;
   job->memory = NULL;
-  if (!(job->scale_factor > 1) || !(job->threshold < 0 || job->threshold >= 0)) return 0;
+  if (!(job->scale_factor > 1) || !(job->threshold <= job->threshold)) return 0; /* or NaN */
   for (i = 0; i < 4; ++i) {
     const int32_t most = (int32_t)1 << 20; /* beyond any frame, and safe from overflow */
     const int32_t asked = i < 2 ? (i ? options->min_height : options->min_width)
