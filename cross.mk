@@ -64,7 +64,7 @@ $(CROSS)/%/installed: $(CROSS)/%/python/ready $(NATIVE) $(SOURCES) tests/systems
 		_PYTHON_HOST_PLATFORM=$($*_TAG) pip wheel --quiet --no-deps --no-build-isolation . \
 		--wheel-dir $(@D)/dist -C build-dir=$(@D)/objects -C cmake.python-hints=false \
 		-C cmake.toolchain-file=tests/systems/$*/toolchain.cmake -C install.strip=false \
-		-C cmake.define.Python_EXECUTABLE="$(CURDIR)/$(TOOLS)/python" \
+		-C cmake.define.NB_SUFFIX=$($*_SUFFIX) -C cmake.define.Python_EXECUTABLE="$(CURDIR)/$(TOOLS)/python" \
 		-C cmake.define.TARGET_PYTHON="$(CURDIR)/$(@D)/python" -C cmake.define.CASCADE_WERROR=ON
 	tests/systems/$*/python -m pip install --quiet --no-index --no-deps --force-reinstall \
 		--no-warn-script-location --root-user-action=ignore $(@D)/dist/*.whl

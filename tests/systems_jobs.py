@@ -62,11 +62,16 @@ def found_by(model, inputs):
     return [[f.boxes.tolist(), f.scores.tolist(), list(f.labels or ())] for f in all_found]
 
 
+def exports(name):
+    """A header and a module cannot run tilted features."""
+    return () if "haar_mode" in JOBS[name] else (f"{name}.h", f"{name}.mjs")
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     write_inputs(folder)
     for name in JOBS:
         model = train(name, folder, folder / f"{name}.xml")
         (folder / f"{name}.found.json").write_text(json.dumps(found_by(model, folder)))
-        for ending in "h", "mjs":
-            cascade.export(model, folder / f"{name}.{ending}")
+        for file in exports(name):
+            cascade.export(model, folder / file)

@@ -10,7 +10,7 @@ from cascade.evaluation.matching import FALSE, IGNORED, match
 from cascade.labelling.record import Record, Region
 
 # A proposal is shown from one of these scores up: the one that has lately needed the least work.
-THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+THRESHOLDS = (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 FIRST_THRESHOLD = 0.5
 # A threshold must save one action for each step of this size that it lies from the first one.
 # That keeps a single odd picture from moving it far.

@@ -49,6 +49,6 @@ def test_a_model_finds_the_same_boxes_and_exports_the_same_files(name, tmp_path)
     expected = json.loads((NATIVE / f"{name}.found.json").read_text())
     assert any(boxes for boxes, _, _ in expected)
     assert jobs.found_by(model, NATIVE) == expected
-    for file in f"{name}.h", f"{name}.mjs":
+    for file in jobs.exports(name):
         cascade.export(model, tmp_path / file)
         assert (tmp_path / file).read_bytes() == (NATIVE / file).read_bytes()
