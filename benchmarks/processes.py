@@ -107,8 +107,7 @@ def train_peer(
     ]
     # It takes samples in the order of its lists, and unshuffled ones would make its model worse.
     for name, lines in (("pos.txt", boxes), ("neg.txt", [str(path) for path in data.backgrounds])):
-        random.Random(0).shuffle(lines)
-        (work / name).write_text("\n".join(lines) + "\n")
+        _write_shuffled(work / name, lines, 0)
     run(
         [
             programs / "opencv_createsamples",
@@ -137,8 +136,16 @@ def train_peer(
     return _traincascade(programs, words, work, work)
 
 
-def train_stand_in(peer: Trained, output: Path) -> Trained:
-    return _traincascade(Path(sys.executable).parent, peer.flags, peer.model.parent, output)
+def train_stand_in(peer: Trained, seed: int) -> Trained:
+    """With the peer's flags and files. It has no seed, so `seed` orders the backgrounds."""
+    work = peer.model.parent
+    _write_shuffled(work / "neg.txt", sorted((work / "neg.txt").read_text().splitlines()), seed)
+    return _traincascade(Path(sys.executable).parent, peer.flags, work, work / f"stand-in{seed}")
+
+
+def _write_shuffled(path: Path, lines: list[str], seed: int) -> None:
+    random.Random(seed).shuffle(lines)
+    path.write_text("\n".join(lines) + "\n")
 
 
 def _traincascade(programs: Path, flags: tuple[object, ...], work: Path, output: Path) -> Trained:

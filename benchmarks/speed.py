@@ -4,6 +4,7 @@ PEER_BIN=DIR python benchmarks/speed.py DATA [--only PART...]
 """
 
 import argparse
+import compileall
 import os
 import statistics
 import sys
@@ -15,6 +16,7 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
+import click
 import cv2
 import numpy as np
 import simplejpeg
@@ -72,9 +74,10 @@ def training(
     seconds = statistics.mean(trained.run.seconds for trained in runs)
     yield Row(f"Train, {name}", "opencv_traincascade", peer.run.seconds, seconds, notes)
     if stages == SHORT_STAGES:
-        runs = [train_stand_in(peer, work / f"stand-in{number}") for number in range(3)]
+        runs = [train_stand_in(peer, seed) for seed in range(3)]
         seconds = statistics.mean(trained.run.seconds for trained in runs)
-        notes = f"With its flags and files: {runs[0]}, mean miss {miss(runs[0]):.3f}"
+        our_miss = statistics.mean(map(miss, runs))
+        notes = f"With its flags and files: {runs[0]}, mean miss {our_miss:.3f}"
         yield Row(
             f"Train, {name}, the stand-in", "opencv_traincascade", peer.run.seconds, seconds, notes
         )
@@ -273,6 +276,9 @@ def main() -> None:
         arguments.only
     ):
         parser.error("set PEER_BIN to the folder with OpenCV 3.4's opencv_traincascade")
+    # pip compiles what it installs for a user, and the Makefile spares itself that.
+    for package in np, cv2, click, cascade:
+        compileall.compile_dir(package.__path__[0], quiet=2)
     faces = data_set(arguments.data.resolve(), "faces")
     for part in arguments.only:
         with tempfile.TemporaryDirectory() as work:
