@@ -42,14 +42,29 @@ print(1000 * sorted(seconds() for _ in range(3))[1] / len(pictures))
 """
 
 
-def _parts(home: Path, validation: bool, work: Path) -> tuple[Path, Path]:
+def _side(items: list, is_validation: int) -> list:
+    return [item for n, item in enumerate(items) if (n // RUN % 4 == 3) == is_validation]
+
+
+def _part_of(labels: Path, is_validation: int) -> str:
+    """The same file with only the pictures of one side, named by their whole paths."""
+    if labels.suffix == ".txt":
+        lines = _side(labels.read_text().splitlines(), is_validation)
+        return "".join(f"{labels.parent}/{line}\n" for line in lines)
+    coco = json.loads(labels.read_text())
+    images = _side(sorted(coco["images"], key=lambda image: image["file_name"]), is_validation)
+    images = [image | {"file_name": str(labels.parent / image["file_name"])} for image in images]
+    ids = {image["id"] for image in images}
+    boxes = [box for box in coco["annotations"] if box["image_id"] in ids]
+    return json.dumps(coco | {"images": images, "annotations": boxes})
+
+
+def _parts(home: Path, file: str, validation: bool, work: Path) -> tuple[Path, Path]:
     if not validation:
-        return home / "train/info.txt", home / "test/info.txt"
-    lines = (home / "train/info.txt").read_text().splitlines()
-    parts = work / f"{home.name}-train.txt", work / f"{home.name}-validation.txt"
+        return home / "train" / file, home / "test" / file
+    parts = work / f"{home.name}-train-{file}", work / f"{home.name}-validation-{file}"
     for is_validation, part in enumerate(parts):
-        own = [line for n, line in enumerate(lines) if (n // RUN % 4 == 3) == is_validation]
-        part.write_text("".join(f"{home}/train/{line}\n" for line in own))
+        part.write_text(_part_of(home / "train" / file, is_validation))
     return parts
 
 
@@ -125,22 +140,20 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=SETS)
     parser.add_argument("--seeds", type=int, default=3)
     parser.add_argument("--first-seed", type=int, default=0)
-    labels = parser.add_mutually_exclusive_group()
-    labels.add_argument("--validation", action="store_true")
-    labels.add_argument("--classes", action="store_true", help="all of those in coco.json")
+    parser.add_argument("--validation", action="store_true")
+    parser.add_argument("--classes", action="store_true", help="all of those in coco.json")
     parser.add_argument("--flags", type=shlex.split, default=[], help="more for cascade train")
     parser.add_argument("--beside", metavar="PYTHON")
     parser.add_argument("--other-flags", type=shlex.split, default=[])
     parser.add_argument("--work", type=lambda path: Path(path).resolve(), help="keep models here")
     arguments = parser.parse_args()
     seeds = range(arguments.first_seed, arguments.first_seed + arguments.seeds)
+    file = "coco.json" if arguments.classes else "info.txt"
     with tempfile.TemporaryDirectory() as scratch:
         work = arguments.work or Path(scratch)
         work.mkdir(parents=True, exist_ok=True)
         for name in arguments.sets:
-            train, test = _parts(arguments.data / name, arguments.validation, work)
-            if arguments.classes:
-                train, test = train.with_name("coco.json"), test.with_name("coco.json")
+            train, test = _parts(arguments.data / name, file, arguments.validation, work)
             runs = [_figures(train, test, work / f"{name}-{n}.xml", n, arguments) for n in seeds]
             _print_means(name, runs, with_heading=name == arguments.sets[0])
 

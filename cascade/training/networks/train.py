@@ -39,7 +39,7 @@ CANDIDATE_WORK = 60e9
 LEAST_PASTED, PASTED_PER_SCENE = 2000, 16
 AMPLE_OBJECTS = 120  # fewer get fewer steps, down to a half
 # In busy scenes the refiner has far more to learn. Beyond this many candidates, it takes a further
-# step for every two, up to twice its usual steps or this limit.
+# step for every two, up to twice its usual steps or this limit. Classes at least double its steps.
 USUAL_CANDIDATES, MOST_FURTHER_STEPS = 2000, 2600
 USUAL_TURN = 14  # the option's value for which the recipes are written
 
@@ -175,7 +175,8 @@ class NetworkJob:
             candidates = self._candidates(dense_candidates(proposer, threads))
 
         steps = self._options.refiner_steps
-        steps += min(max(len(candidates) - USUAL_CANDIDATES, 0) // 2, 2 * steps, MOST_FURTHER_STEPS)
+        further = max((len(candidates) - USUAL_CANDIDATES) // 2, steps if self._classes else 0)
+        steps += min(further, 2 * steps, MOST_FURTHER_STEPS)
         descent = self._descent(REFINER, steps, Use.REFINER, candidates)
         for step in self._descend(descent):
             progress(step)
