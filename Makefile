@@ -11,6 +11,7 @@ NEWEST_PYTHON ?= $(shell PATH="$(CURDIR)/build/python/bin:$$PATH" command -v pyt
 demo: $(VENV)/installed
 	$(BIN)/cascade train --pos samples/coins
 	$(BIN)/cascade detect samples/coins.jpg --draw out
+	$(BIN)/cascade count samples/coins.jpg
 
 test: lint build/opencv5 newest
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"

@@ -16,7 +16,7 @@ import numpy as np
 import cascade
 from cascade.progress import ignore
 
-BRIEF = drawn.QUICK | {"proposer_steps": 24, "refiner_steps": 16, "refine": None}
+BRIEF = drawn.QUICK | {"proposer_steps": 40, "refiner_steps": 16, "refine": None}
 JOBS = {
     "lbp": {"pos": "pos", "neg": "neg"},
     "haar": {"pos": "pos", "neg": "neg", "feature": "haar", "haar_mode": "all", "max_depth": 2},

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -43,6 +44,19 @@ def test_examples_run(page, model, tmp_path):
             text=True,
         )
         assert result.returncode == 0, f"{code}\n{result.stderr}"
+
+
+@pytest.mark.slow
+def test_the_demo_counts_what_the_readme_says():
+    coins = cascade.train(ROOT / "samples/coins", progress=lambda _: None)
+    found = cascade.Detector(coins).detect(ROOT / "samples/coins.jpg")
+    assert sorted(found.labels) == ["gold"] + ["silver"] * 6
+
+
+def test_the_readme_lists_every_dependency_but_opencv():
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    names = {re.match(r"[\w-]+", each)[0] for each in required if not each.startswith("opencv")}
+    assert set(re.search(r"after `pip install ([^`]+)`", PAGES[0].read_text())[1].split()) == names
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
