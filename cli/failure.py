@@ -1,7 +1,9 @@
 """Turns the library's errors into a message and an exit status."""
 
 import contextlib
+import errno
 import os
+import stat
 import sys
 from collections.abc import Iterator
 from typing import NoReturn
@@ -20,6 +22,13 @@ def _exit(status: int, message: str) -> NoReturn:
     sys.exit(status)
 
 
+def _is_closed_pipe(error: OSError) -> bool:
+    """As in `cascade detect ... | head`. Windows calls that an invalid argument."""
+    if os.name == "nt" and error.errno == errno.EINVAL and not error.filename:
+        return stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+    return isinstance(error, BrokenPipeError)
+
+
 @contextlib.contextmanager
 def exit_on_failure() -> Iterator[None]:
     try:
@@ -32,9 +41,9 @@ def exit_on_failure() -> Iterator[None]:
         _exit(INTERRUPTED, " ".join(["Interrupted.", *getattr(interrupt, "__notes__", ())]))
     except MemoryError:
         _exit(BAD_INPUT, "Error: out of memory. Use a lower --memory or smaller images.")
-    except BrokenPipeError:  # as in `cascade detect ... | head`; Python would flush into it again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(PIPE_CLOSED)
     except OSError as error:
+        if _is_closed_pipe(error):  # Python would flush into it again
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(PIPE_CLOSED)
         where = f"{error.filename}: " if error.filename else ""
         _exit(BAD_INPUT, f"Error: {where}{error.strerror or error}. Check the path and the disk.")

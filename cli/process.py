@@ -11,7 +11,7 @@ import sys
 
 
 def _terminate(*_: object) -> None:
-    """`kill`, a closed terminal or a stopped container ends a run as Ctrl-C does."""
+    """`kill`, Ctrl-Break, a closed terminal or a stopped container ends a run as Ctrl-C does."""
     raise KeyboardInterrupt
 
 
@@ -19,13 +19,16 @@ def set_up() -> None:
     # Searching for cycles, on exit above all, would take a tenth of a short run.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
-    for name in ("SIGTERM", "SIGHUP"):
-        number = getattr(signal, name, None)  # Windows has no SIGHUP
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)  # Windows has SIGBREAK, and no SIGHUP
         if number and signal.getsignal(number) == signal.SIG_DFL:  # `nohup` ignores it
             signal.signal(number, _terminate)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        # A file's name may hold what the console's encoding lacks.
-        sys.stdout.reconfigure(errors="backslashreplace")
+    # Windows would write to files and pipes in a code page, which lacks most scripts.
+    encoding = "utf-8" if os.name == "nt" and "PYTHONIOENCODING" not in os.environ else None
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            # A file's name may still hold what the encoding lacks.
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Python's -X options, such as `-X dev`, are for those who want to hear from native code.
     if isinstance(sys.stderr, io.TextIOWrapper) and not sys._xoptions:
         with contextlib.suppress(OSError):  # stderr may be closed
