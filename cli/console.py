@@ -1,5 +1,7 @@
 """Shows the library's progress events on stderr."""
 
+import os
+import shutil
 import sys
 import time
 from typing import TYPE_CHECKING, NoReturn, Self
@@ -58,7 +60,9 @@ class Console:
                 total=step.total or None,
                 initial=step.done,
                 leave=False,
-                dynamic_ncols=True,
+                # Windows tells the width only for the standard streams, and ours is a copy of one.
+                ncols=shutil.get_terminal_size().columns - 1,
+                dynamic_ncols=os.name != "nt",
                 miniters=0,
                 bar_format=layout if step.total else "{desc}: {n_fmt} {elapsed}",
             )

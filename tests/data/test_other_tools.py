@@ -307,6 +307,8 @@ def test_a_subsets_images_are_found_through_a_link(place, tmp_path):
         save_images(tmp_path / "disk" / subset, "a", seed=seed)
     labels = save(tmp_path / "set" / place / "instances_night.json", json.dumps(coco()))
     (tmp_path / "set/images").symlink_to(tmp_path / "disk")
+    if not (tmp_path / "set/images").exists():
+        pytest.skip("Wine makes no links, and reports success")
     (tmp_path / "disk/loop").symlink_to(tmp_path / "set")
     assert np.array_equal(read_pictures(labels, progress=print)[0].grey(), noise(1))
 
