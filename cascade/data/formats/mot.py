@@ -29,7 +29,9 @@ def read_mot(path: Path, _: Notices) -> LabelFile:
         (x, y, w, h), frame = row.numbers(*COLUMNS[2:6]), round(row.numbers("frame")[0])
         ignored = "used" in cells and not row.number("used")
         # A row of ten values ends in a place in the world, and has no class.
-        label = "" if ignored or "z" in cells or row.number("class") < 1 else f"{row.number('class'):g}"
+        label = (
+            "" if ignored or "z" in cells or row.number("class") < 1 else f"{row.number('class'):g}"
+        )
         box = (x, y, w, h) if is_cvat else (x - 1, y - 1, w, h)
         boxes = (Annotation(box, row.where, names.get(label, label), ignored),)
         record = Record(row.where, named.get(frame, f"{frame:06}"), boxes)
