@@ -151,6 +151,18 @@ def test_a_box_that_overlaps_a_better_one_loses_odds_by_the_overlap():
     np.testing.assert_allclose(odds, [[4, 4], [4, 1.3], [4, -0.8]], atol=0.1)
 
 
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [((20, 20, 20, 20), 2), ((80, 20, 20, 20), 2), ((81, 20, 20, 20), 4), ((20, 20, 150, 150), 4)],
+    ids=["within", "half within", "under half", "around"],
+)
+def test_a_small_box_within_a_better_one_keeps_a_quarter_of_its_odds(second, expected):
+    confidence = refine(constant_refiner(4), GREY, [(10, 10, 80, 80), second])[:, 4]
+    np.testing.assert_allclose(
+        np.log2(confidence / (CERTAIN - confidence)), [4, expected], atol=0.1
+    )
+
+
 def test_support_adds_to_the_odds():
     found = refine(constant_refiner(0, support=256), GREY, [(10, 10, 40, 40)] * 8)
     assert found[0, 4] / CERTAIN == pytest.approx(4 / 5, abs=0.002)  # eight hits at a half each

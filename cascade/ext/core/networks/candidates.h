@@ -42,13 +42,21 @@ CASCADE_FUNCTION int32_t cascade_confidence(int32_t odds) {
                    (CASCADE_CERTAIN + rest));
 }
 
-/* Whether the intersection over union is above a share. */
-CASCADE_FUNCTION int cascade_overlap_above(const int32_t* a, const int32_t* b, int32_t share) {
+CASCADE_FUNCTION int64_t cascade_area_within(const int32_t* edges) {
+  return (int64_t)(edges[2] - edges[0]) * (edges[3] - edges[1]);
+}
+
+CASCADE_FUNCTION int64_t cascade_shared_area(const int32_t* a, const int32_t* b) {
   const int64_t w = (a[2] < b[2] ? a[2] : b[2]) - (a[0] > b[0] ? a[0] : b[0]);
   const int64_t h = (a[3] < b[3] ? a[3] : b[3]) - (a[1] > b[1] ? a[1] : b[1]);
-  if (w <= 0 || h <= 0) return 0;
-  return w * h * CASCADE_SHARE_ONE > share * ((int64_t)(a[2] - a[0]) * (a[3] - a[1]) +
-                                              (int64_t)(b[2] - b[0]) * (b[3] - b[1]) - w * h);
+  return w > 0 && h > 0 ? w * h : 0;
+}
+
+/* Whether the intersection over union is above a share. */
+CASCADE_FUNCTION int cascade_overlap_above(const int32_t* a, const int32_t* b, int32_t share) {
+  const int64_t shared = cascade_shared_area(a, b);
+  return shared && shared * CASCADE_SHARE_ONE >
+                       share * (cascade_area_within(a) + cascade_area_within(b) - shared);
 }
 
 /* Gives a candidate the odds and the edges that a network's last layer says. */

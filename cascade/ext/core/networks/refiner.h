@@ -7,6 +7,7 @@
 
 enum {
   CASCADE_SAME_LOOK = 179,   /* moved boxes that overlap by more get one further look */
+  CASCADE_PART_ODDS = 2048,  /* what a box on a part of an object loses: two halvings */
   CASCADE_CROWDED = 77,      /* from this overlap with a better box, a box loses odds */
   CASCADE_CROWDED_ODDS = 104 /* what it loses for each further 256th: a halving for 0.04 */
 };
@@ -160,16 +161,28 @@ CASCADE_FUNCTION void cascade_weigh(const cascade_refiner* refiner, cascade_cand
     one->edges[edge] = (one->edges[edge] + CASCADE_SUBPIXELS / 2) / CASCADE_SUBPIXELS;
 }
 
+/* Whether half of a box or more lies within one of its class that has at least twice its area. */
+CASCADE_FUNCTION int cascade_lies_within(const cascade_candidate* one,
+                                         const cascade_candidate* whole) {
+  const int64_t area = cascade_area_within(one->edges);
+  return one->label == whole->label && 2 * area <= cascade_area_within(whole->edges) &&
+         2 * cascade_shared_area(one->edges, whole->edges) >= area;
+}
+
 /* Gives one of the weighed boxes its score. A box that overlaps a better one is more often a second
- * box on that object than another object, so it loses odds by the overlap. This changes only its
+ * box on that object than another object, so it loses odds by the overlap. A small box within a
+ * better one is often a part, such as a tail, and loses odds too. This changes only its
  * `confidence`, so the boxes may be scored in any order. */
 CASCADE_FUNCTION void cascade_score(cascade_candidate* boxes, int32_t count, int32_t number) {
   cascade_candidate* one = &boxes[number];
-  int32_t overlap = CASCADE_CROWDED, odds, i;
-  for (i = 0; i < count; ++i)
-    if (boxes[i].odds > one->odds || (boxes[i].odds == one->odds && i < number))
-      while (cascade_overlap_above(one->edges, boxes[i].edges, overlap)) ++overlap;
+  int32_t overlap = CASCADE_CROWDED, is_part = 0, odds, i;
+  for (i = 0; i < count; ++i) {
+    if (boxes[i].odds < one->odds || (boxes[i].odds == one->odds && i >= number)) continue;
+    while (cascade_overlap_above(one->edges, boxes[i].edges, overlap)) ++overlap;
+    is_part |= cascade_lies_within(one, &boxes[i]);
+  }
   odds = one->odds - (overlap - CASCADE_CROWDED) * CASCADE_CROWDED_ODDS;
+  odds -= is_part * CASCADE_PART_ODDS;
   one->confidence =
       (int32_t)((int64_t)cascade_confidence(odds) * one->label_confidence / CASCADE_CERTAIN);
 }
