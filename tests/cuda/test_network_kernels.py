@@ -58,7 +58,7 @@ def test_frames_without_candidates(gpu):
 
 
 def test_more_candidates_than_a_block_has_threads(gpu):
-    model, image = proposed_face_model(least=20, largest=30, least_odds=-16_000), picture(200, 150)
+    model, image = proposed_face_model(least=20, largest=30, least_odds=-16_000), picture(230, 160)
     expected = on_the_cpu(model, [image], nms_iou=0.9)
     found = cascade.Detector(model, "cuda", threshold=0, nms_iou=0.9).detect(image)
     assert len(found) > 128 and plain([found]) == expected

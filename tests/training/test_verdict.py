@@ -113,11 +113,11 @@ def test_colour_would_tell_them_apart(train, verdict):
 @pytest.mark.slow
 class TestOnRealData:
     def test_raccoons_have_no_common_pattern(self, data, events, verdict):
-        cascade.train(data / "raccoons/train/info.txt", progress=events.append)
+        cascade.train(data / "raccoons/train/info.txt", refine=False, progress=events.append)
         assert verdict()[0] in ("weak", "unusable") and "no common pattern" in verdict()[1]
 
     def test_stickers_need_colour(self, data, events, verdict):
-        cascade.train(data / "stickers/train/info.txt", progress=events.append)
+        cascade.train(data / "stickers/train/info.txt", refine=False, progress=events.append)
         assert verdict()[0] in ("weak", "unusable")
         assert verdict()[1][0] == "colour would tell them apart"
 

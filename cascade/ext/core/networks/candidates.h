@@ -46,7 +46,7 @@ CASCADE_FUNCTION int64_t cascade_area_within(const int32_t* edges) {
   return (int64_t)(edges[2] - edges[0]) * (edges[3] - edges[1]);
 }
 
-CASCADE_FUNCTION int64_t cascade_shared_area(const int32_t* a, const int32_t* b) {
+CASCADE_FUNCTION int64_t cascade_intersection(const int32_t* a, const int32_t* b) {
   const int64_t w = (a[2] < b[2] ? a[2] : b[2]) - (a[0] > b[0] ? a[0] : b[0]);
   const int64_t h = (a[3] < b[3] ? a[3] : b[3]) - (a[1] > b[1] ? a[1] : b[1]);
   return w > 0 && h > 0 ? w * h : 0;
@@ -54,7 +54,7 @@ CASCADE_FUNCTION int64_t cascade_shared_area(const int32_t* a, const int32_t* b)
 
 /* Whether the intersection over union is above a share. */
 CASCADE_FUNCTION int cascade_overlap_above(const int32_t* a, const int32_t* b, int32_t share) {
-  const int64_t shared = cascade_shared_area(a, b);
+  const int64_t shared = cascade_intersection(a, b);
   return shared && shared * CASCADE_SHARE_ONE >
                        share * (cascade_area_within(a) + cascade_area_within(b) - shared);
 }

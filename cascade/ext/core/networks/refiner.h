@@ -166,7 +166,7 @@ CASCADE_FUNCTION int cascade_lies_within(const cascade_candidate* one,
                                          const cascade_candidate* whole) {
   const int64_t area = cascade_area_within(one->edges);
   return one->label == whole->label && 2 * area <= cascade_area_within(whole->edges) &&
-         2 * cascade_shared_area(one->edges, whole->edges) >= area;
+         2 * cascade_intersection(one->edges, whole->edges) >= area;
 }
 
 /* Gives one of the weighed boxes its score. A box that overlaps a better one is more often a second
