@@ -222,6 +222,11 @@ def test_mot_rows_to_ignore_and_cvats_names(rows, tmp_path):
     assert (scene.boxes, scene.labels, scene.ignored) == ((BOX,), ("dog",), ((0, 0, 9, 9),))
 
 
+def test_a_mot_class_keeps_all_digits_of_its_id(tmp_path):
+    save(write_mot(tmp_path), "1,1,40,30,20,60,1,1234567,1\n")
+    assert read_pictures(tmp_path, progress=print)[0].labels == ("1234567",)
+
+
 def test_a_class_has_one_spelling_however_its_accent_is_stored(tmp_path):
     save_images(tmp_path, ["a"])
     save(tmp_path / "a.csv", "image,label,x,y,width,height\na.png,e\u0301,40,30,20,60\n")

@@ -29,9 +29,8 @@ def read_mot(path: Path, _: Notices) -> LabelFile:
         (x, y, w, h), frame = row.numbers(*COLUMNS[2:6]), round(row.numbers("frame")[0])
         ignored = "used" in cells and not row.number("used")
         # A row of ten values ends in a place in the world, and has no class.
-        label = (
-            "" if ignored or "z" in cells or row.number("class") < 1 else f"{row.number('class'):g}"
-        )
+        class_id = 0 if ignored or "z" in cells else row.number("class")
+        label = "" if class_id < 1 else str(class_id).removesuffix(".0")
         box = (x, y, w, h) if is_cvat else (x - 1, y - 1, w, h)
         boxes = (Annotation(box, row.where, names.get(label, label), ignored),)
         record = Record(row.where, named.get(frame, f"{frame:06}"), boxes)
