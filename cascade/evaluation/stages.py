@@ -43,10 +43,16 @@ class StageEffects(NamedTuple):
     lost_at: list[int]
 
 
+def _sizes_of(evaluation: Measurements) -> Sizes:
+    method = evaluation.method
+    return Sizes(evaluation.model, method.min_size, method.max_size, method.enlarge)
+
+
 class _Tracer:
     def __init__(self, evaluation: Measurements) -> None:
         model, self.method = evaluation.model, evaluation.method
         self.model = replace(model.without_networks(), stages=model.stages[: evaluation.n_stages])
+        self._search = Search(self.model, _sizes_of(evaluation))
         self._backend = open_backend("cpu", self.method.threads)
         self._scanner = self._backend.scanner(self.model)
         self._window = (self.model.width, self.model.height)
@@ -54,8 +60,7 @@ class _Tracer:
 
     def open(self, scene: Scene) -> tuple[Grey, Pyramid]:
         """The pixels and the windows that were scanned."""
-        model, method = self.model, self.method
-        search = Search(model, Sizes(model, method.min_size, method.max_size, method.enlarge))
+        model, method, search = self.model, self.method, self._search
         grey = search.view_on_host(scene.colour() if model.channel else scene.grey()).scanned
         is_ours = method.merge == "nms"
         sizes = search.scales(scene.size)[1:] if is_ours else window_range(model, method)
@@ -136,8 +141,7 @@ class _Tracer:
 def _proposer_effects(evaluation: Measurements, proposer: Proposer) -> StageEffects:
     """No stage ran. A miss with a candidate on it was lost after that, and any other before."""
     method, lost_at = evaluation.method, list[int]()
-    run = ProposerRun(proposer, method.threads)
-    sizes = Sizes(evaluation.model, method.min_size, method.max_size, method.enlarge)
+    run, sizes = ProposerRun(proposer, method.threads), _sizes_of(evaluation)
     for scene, misses in groupby(evaluation.misses, key=lambda miss: miss.scene):
         least, largest = (
             round(size / method.enlarge) for size in sizes.for_proposer(proposer, scene.size)

@@ -130,7 +130,6 @@ def test_a_bar_fills_the_consoles_width(tmp_path):
             show(Step("A long label for a step", 1, 2))
             print(flush=True)
     """
-    bar = in_console(tmp_path, sys.executable, "-c", program)["screen"][
-        :60
-    ].rstrip()  # the first row
+    screen = in_console(tmp_path, sys.executable, "-c", program)["screen"]
+    bar = screen[:60].rstrip()  # the first row
     assert "50%" in bar and "1/2" in bar and 57 <= len(bar) < 60

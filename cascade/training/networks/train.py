@@ -39,7 +39,8 @@ CANDIDATE_WORK = 60e9
 LEAST_PASTED, PASTED_PER_SCENE = 2000, 16
 AMPLE_OBJECTS = 120  # fewer get fewer steps, down to a half
 # In busy scenes the refiner has far more to learn. Beyond this many candidates, it takes a further
-# step for every two, up to twice its usual steps or this limit. Classes at least double its steps.
+# step for every two. With classes it takes at least its usual steps again. The further steps are
+# never more than twice its usual ones, or than this limit.
 USUAL_CANDIDATES, MOST_FURTHER_STEPS = 2000, 2600
 USUAL_TURN = 14  # the option's value for which the recipes are written
 
